@@ -1,0 +1,1 @@
+"""Model bundles: their card, their files, and running their graphs."""

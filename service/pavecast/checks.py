@@ -1,0 +1,60 @@
+"""Checks columns against their fields. Every transport, and training, goes through here."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pavecast.columns import Labels, Sections
+from pavecast.fields import Field, standard_choice
+
+
+def check(sections: Sections, fields: Iterable[Field]) -> None:
+    """Record each bad row in `sections.faults`.
+
+    Afterwards a bad number reads as missing, so later arithmetic meets nothing wild, and the codes of a
+    field with choices index those choices.
+    """
+    for field in fields:
+        if field.name not in sections:
+            if field.required:
+                sections.faults.add(np.ones(sections.size, np.bool_), field.name, _is_missing(field))
+        elif field.kind == "text":
+            _check_text(sections, field)
+        else:
+            _check_number(sections, field)
+
+
+def must_be(field: Field) -> str:
+    return f"must be {field.accepted}"
+
+
+def _is_missing(field: Field) -> str:
+    return f"is missing; it {must_be(field)}"
+
+
+def _check_number(sections: Sections, field: Field) -> None:
+    values = sections.number(field.name)
+    good = (values >= field.low) & (values <= field.high)
+    if field.kind == "integer":
+        good &= values == np.rint(values)
+    if good.all():
+        return
+    missing = np.isnan(values)
+    if field.required:
+        sections.faults.add(missing, field.name, _is_missing(field))
+    sections.faults.add(~(good | missing), field.name, must_be(field))
+    sections.numbers[field.name] = np.where(good, values, np.nan)
+
+
+def _check_text(sections: Sections, field: Field) -> None:
+    given = sections.label(field.name)
+    if field.required:
+        sections.faults.add(given.codes < 0, field.name, _is_missing(field))
+    if not field.choices:
+        return
+    code_of = {choice: code for code, choice in enumerate(field.choices)}
+    recoded = [code_of.get(name if name in code_of else standard_choice(name), -1) for name in given.names]
+    codes = np.array([*recoded, -1], np.intp)[given.codes]
+    if -1 in recoded:
+        sections.faults.add((codes < 0) & (given.codes >= 0), field.name, must_be(field))
+    sections.labels[field.name] = Labels(codes, field.choices)

@@ -1,0 +1,134 @@
+"""The columns that go into a job, and what is wrong with their rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pavecast.errors import InputError, Problem
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.intp]
+
+MOST_PROBLEMS_LISTED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """Text as codes into `names`, so that jobs never loop over strings. Code -1 is a missing value."""
+
+    codes: Codes
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, texts: Sequence[str | None]) -> Self:
+        names = [text for text in dict.fromkeys(texts) if text is not None]
+        code_of: dict[str | None, int] = {name: code for code, name in enumerate(names)}
+        code_of[None] = -1
+        return cls(np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts)), names)
+
+    def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
+        return Labels(self.codes[rows], self.names)
+
+    def tolist(self) -> list[Any]:
+        texts: list[Any] = np.array([*self.names, None], dtype=object)[self.codes].tolist()
+        return texts
+
+
+class Faults:
+    """The first thing found wrong with each row. It costs nothing while every row is good."""
+
+    __slots__ = ("codes", "reasons", "size")
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.codes: Codes | None = None
+        self.reasons: dict[tuple[str, str], int] = {}
+
+    def add(self, rows: Mask, field_name: str, message: str) -> None:
+        """Fail `rows`. The message says what is accepted; it names no value, as many rows share it."""
+        if not rows.any():
+            return
+        if self.codes is None:
+            self.codes = np.full(self.size, -1, np.intp)
+        code = self.reasons.setdefault((field_name, message), len(self.reasons))
+        self.codes[rows & (self.codes < 0)] = code
+
+    @property
+    def failed(self) -> Mask:
+        return np.zeros(self.size, np.bool_) if self.codes is None else self.codes >= 0
+
+    @property
+    def count(self) -> int:
+        return 0 if self.codes is None else int(np.count_nonzero(self.codes >= 0))
+
+    def take(self, rows: slice | Mask | Codes, size: int) -> "Faults":
+        """The faults of `size` chosen rows."""
+        taken = Faults(size)
+        if self.codes is not None:
+            taken.codes, taken.reasons = self.codes[rows], self.reasons
+        return taken
+
+    def messages(self) -> Labels:
+        """The `error` column."""
+        codes = np.full(self.size, -1, np.intp) if self.codes is None else self.codes
+        return Labels(codes, [f"{name}: {message}" for name, message in self.reasons])
+
+    def raise_if_any(self) -> None:
+        if self.codes is None or not (rows := np.flatnonzero(self.codes >= 0)).size:
+            return
+        reasons = list(self.reasons)
+        listed = [Problem(row, *reasons[self.codes[row]]) for row in rows[:MOST_PROBLEMS_LISTED].tolist()]
+        raise InputError.of(listed, rows.size)
+
+
+@dataclass(slots=True)
+class Sections:
+    """Columns by field name, in standard units. NaN is a missing number; an absent column is all missing.
+
+    The arrays may be the caller's own, so nothing writes to them.
+    """
+
+    size: int
+    numbers: dict[str, Floats]
+    labels: dict[str, Labels]
+    faults: Faults = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.faults = Faults(self.size)
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Iterable[Any]]) -> Self:
+        """From clean columns of equal length under their standard names."""
+        numbers, labels, size = {}, {}, 0
+        for name, column in columns.items():
+            values = list(column)
+            size = len(values)
+            if any(isinstance(value, str) for value in values):
+                labels[name] = Labels.of(values)
+            else:
+                numbers[name] = np.array(values, np.float64)
+        return cls(size, numbers, labels)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.numbers or name in self.labels
+
+    def number(self, name: str) -> Floats:
+        values = self.numbers.get(name)
+        return np.full(self.size, np.nan) if values is None else values
+
+    def label(self, name: str) -> Labels:
+        return self.labels.get(name) or Labels(np.full(self.size, -1, np.intp), ())
+
+    def take(self, rows: slice | Mask | Codes) -> "Sections":
+        size = np.arange(self.size)[rows].size
+        taken = Sections(
+            size,
+            {name: values[rows] for name, values in self.numbers.items()},
+            {name: values[rows] for name, values in self.labels.items()},
+        )
+        taken.faults = self.faults.take(rows, size)
+        return taken

@@ -1,0 +1,1 @@
+"""Sugeno fuzzy systems as data."""

@@ -1,0 +1,1 @@
+"""The jobs, each written once on columns, with no knowledge of HTTP or files."""

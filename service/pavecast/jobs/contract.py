@@ -1,0 +1,113 @@
+"""What every job offers to the transports."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
+
+import numpy as np
+import pydantic
+
+from pavecast.checks import check
+from pavecast.columns import Labels, Sections
+from pavecast.errors import InputError, Problem, quoted
+from pavecast.fields import IN_MI_PER_M_KM, Field
+from pavecast.results import Flag, Output, Results
+
+
+class Options(pydantic.BaseModel):
+    """Settings of one call. They are the same in a JSON body, a query, a command and a Python call.
+
+    So each must be able to come from plain text, and the whole must be hashable.
+    """
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    iri_unit: Literal["m_km", "in_mi"] = pydantic.Field("m_km", description="The unit of IRI in the results.")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except pydantic.ValidationError as error:
+            problems = [
+                Problem(
+                    None, None, f"{quoted(found['loc'][0])} is no option; use {', '.join(cls.model_fields)}"
+                )
+                if found["type"] == "extra_forbidden"
+                else Problem(None, str(found["loc"][0]) if found["loc"] else None, found["msg"])
+                for found in error.errors()
+            ]
+            raise InputError.of(problems) from None
+
+    def result_name(self, name: str) -> str:
+        return name.replace("iri_m_km", f"iri_{self.iri_unit}")
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+class Summary(Protocol):
+    """Totals over many batches of results."""
+
+    def add(self, sections: Sections, results: Results) -> None: ...
+
+    def rows(self) -> list[dict[str, float | int | None]]: ...
+
+
+class Job(ABC, Generic[OptionsT]):
+    """One question that a model answers. A row's result never depends on the other rows."""
+
+    name: ClassVar[str]
+    options: type[OptionsT]
+    # What a section may hold, less its `id`, which the transports hand back themselves.
+    fields: tuple[Field, ...]
+    # Besides the required fields, a table needs at least one column from each of these groups.
+    alternatives: tuple[tuple[str, ...], ...] = ()
+    # Every column that a result can have, with IRI in m/km.
+    outputs: tuple[Output, ...]
+    # A good section, for the API document, the page and the check at start-up.
+    example: dict[str, Any]
+    synthetic: bool
+    rows_each: int = 1
+
+    def run(self, sections: Sections, options: OptionsT) -> Results:
+        """Answer each good row. A bad row is recorded in the faults, and stops nothing."""
+        check(sections, self.fields)
+        results = self.predict(sections, options)
+        if self.synthetic:
+            results.flags |= np.uint16(Flag.SYNTHETIC_MODEL)
+        if results.faults.codes is not None:
+            _blank_failed_rows(results)
+        if options.iri_unit == "in_mi":
+            results.columns = {
+                options.result_name(name): column * IN_MI_PER_M_KM
+                if "iri_m_km" in name and isinstance(column, np.ndarray) and column.dtype.kind == "f"
+                else column
+                for name, column in results.columns.items()
+            }
+        return results
+
+    @abstractmethod
+    def predict(self, sections: Sections, options: OptionsT) -> Results:
+        """Compute fresh arrays from checked columns. Failed rows hold NaN, and what they yield is dropped.
+
+        Which columns come back depends on the model and the options alone, never on the rows.
+        """
+
+    def years_each(self, options: OptionsT) -> int:
+        """How many values a yearly column holds for one row."""
+        return 1
+
+    def summary(self, options: OptionsT) -> Summary | None:
+        """An empty network summary, if this job has one."""
+        return None
+
+
+def _blank_failed_rows(results: Results) -> None:
+    failed = results.faults.failed.repeat(results.rows_each)
+    results.flags[failed] = 0
+    for column in results.columns.values():
+        if isinstance(column, Labels):
+            column.codes[failed] = -1
+        elif column.dtype.kind == "f":
+            column[failed] = np.nan

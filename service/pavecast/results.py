@@ -1,0 +1,75 @@
+"""The columns that come out of a job."""
+
+import enum
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pavecast.columns import Faults, Labels
+
+FlagBits = NDArray[np.uint16]
+Column = NDArray[Any] | Labels
+
+
+class Flag(enum.IntEnum):
+    """A caution on a result row; its name in lower case is what users see."""
+
+    SYNTHETIC_MODEL = 1
+    EXTRAPOLATED = 2
+
+
+FLAG_MEANINGS = {
+    Flag.SYNTHETIC_MODEL: "The model was fitted to synthetic data. Use it for trials only",
+    Flag.EXTRAPOLATED: "An input lies outside the range that the model was trained on",
+}
+
+
+@cache
+def flag_names(bits: int) -> tuple[str, ...]:
+    return tuple(flag.name.lower() for flag in Flag if bits & flag)
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """Describes a result column. A `yearly` one holds a value for each of years 0 to N."""
+
+    name: str
+    kind: Literal["number", "integer", "boolean", "text"]
+    description: str
+    yearly: bool = False
+
+
+@dataclass(slots=True)
+class Results:
+    """`rows_each` result rows for each section, in the sections' order.
+
+    A column is float64 (NaN for no value), int64, bool or `Labels`, with one entry a result row; a yearly
+    column has a second axis. `flags` has one entry a result row, `faults` one a section. A failed row holds
+    no predicted number and no flag.
+    """
+
+    columns: dict[str, Column]
+    flags: FlagBits
+    faults: Faults
+    rows_each: int = 1
+
+    @property
+    def size(self) -> int:
+        return self.flags.size
+
+    def errors(self) -> Labels:
+        """The `error` column, with one entry a result row."""
+        messages = self.faults.messages()
+        return Labels(messages.codes.repeat(self.rows_each), messages.names)
+
+    def of_sections(self, start: int, stop: int) -> "Results":
+        rows = slice(start * self.rows_each, stop * self.rows_each)
+        return Results(
+            {name: column[rows] for name, column in self.columns.items()},
+            self.flags[rows],
+            self.faults.take(slice(start, stop), stop - start),
+            self.rows_each,
+        )

@@ -1,0 +1,1 @@
+"""Fits, validates and exports Pavecast models. Needs the `train` extra."""
