@@ -50,12 +50,14 @@ class Faults:
 
     def add(self, rows: Mask, field_name: str, message: str) -> None:
         """Fail `rows`. The message says what is accepted; it names no value, as many rows share it."""
-        if not rows.any():
-            return
+        if rows.any():
+            self.add_at(np.flatnonzero(rows), field_name, message)
+
+    def add_at(self, row_numbers: Codes, field_name: str, message: str) -> None:
         if self.codes is None:
             self.codes = np.full(self.size, -1, np.intp)
         code = self.reasons.setdefault((field_name, message), len(self.reasons))
-        self.codes[rows & (self.codes < 0)] = code
+        self.codes[row_numbers[self.codes[row_numbers] < 0]] = code
 
     @property
     def failed(self) -> Mask:

@@ -19,11 +19,19 @@ class Flag(enum.IntEnum):
 
     SYNTHETIC_MODEL = 1
     EXTRAPOLATED = 2
+    NO_MEASUREMENT = 4
+    BEYOND_TRAINED_HORIZON = 8
+    POSITION_UNKNOWN = 16
+    NEEDS_SURVEY = 32
 
 
 FLAG_MEANINGS = {
     Flag.SYNTHETIC_MODEL: "The model was fitted to synthetic data. Use it for trials only",
     Flag.EXTRAPOLATED: "An input lies outside the range that the model was trained on",
+    Flag.NO_MEASUREMENT: "No IRI was given, so this is the curve of a typical section, not of this one",
+    Flag.BEYOND_TRAINED_HORIZON: "The later years reach past the repeat surveys that the model was tested on",
+    Flag.POSITION_UNKNOWN: "The model has not learned this place, so it used the surveyed lane alone",
+    Flag.NEEDS_SURVEY: "An interval straddles a limit that you gave, so survey this lane",
 }
 
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from cyclopts import App
+from cyclopts import App, CycloptsError
 
 from pavecast.errors import PavecastError
 
@@ -14,10 +14,28 @@ app = App(name="pavecast", help="Predict road roughness, and the condition of un
 train = App(name="train", help="Fit a model to your own surveys.")
 app.command(train)
 
+for parent, name, path, summary in (
+    (app, "iri", "pavecast.cli.score:iri", "Predict roughness from age and traffic."),
+    (app, "forecast", "pavecast.cli.score:forecast", "Forecast each section from its last survey."),
+    (app, "lanes", "pavecast.cli.score:lanes", "Predict the unsurveyed lanes from the surveyed one."),
+    (app, "serve", "pavecast.cli.serve:serve", "Run the HTTP service and its web page."),
+    (app, "models", "pavecast.cli.models:models", "List the models, or show one's card."),
+    (app, "convert", "pavecast.cli.convert:convert", "Rewrite a file in standard names and units."),
+    (app, "example", "pavecast_training.cli.example:example", "Write a synthetic table to try things on."),
+    (app, "backtest", "pavecast_training.cli.backtest:backtest", "Test forecasts on your own history."),
+    (app, "import-fis", "pavecast_training.cli.matlab:import_fis", "Make a model of a MATLAB .fis file."),
+    (app, "export-fis", "pavecast_training.cli.matlab:export_fis", "Write a fuzzy system for MATLAB."),
+    (train, "iri", "pavecast_training.cli.train_iri:train_iri", "Fit roughness to age and traffic."),
+    (train, "lanes", "pavecast_training.cli.train_lanes:train_lanes", "Fit other lanes to the surveyed one."),
+):
+    parent.command(path, name=name, help=summary)
+
 
 def main() -> None:
     try:
-        app()
+        app(exit_on_error=False)
+    except CycloptsError:
+        sys.exit(EXIT_REFUSED)
     except PavecastError as error:
         _refuse(str(error))
     except ModuleNotFoundError as error:
