@@ -1,0 +1,78 @@
+"""The table formats, with their suffixes and media types."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pavecast.errors import InputError, quoted
+
+FormatName = Literal["csv", "tsv", "xlsx", "parquet", "arrow", "arrows", "jsonl", "geojson"]
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """The first suffix and media type are the ones written. A `nested` format can hold a list in a cell."""
+
+    name: FormatName
+    title: str
+    suffixes: tuple[str, ...]
+    media_types: tuple[str, ...]
+    nested: bool = True
+
+    @property
+    def media_type(self) -> str:
+        return self.media_types[0]
+
+
+CSV = Format("csv", "CSV", (".csv",), ("text/csv", "application/csv"), nested=False)
+TSV = Format("tsv", "TSV", (".tsv", ".tab"), ("text/tab-separated-values",), nested=False)
+XLSX = Format(
+    "xlsx",
+    "an Excel workbook",
+    (".xlsx",),
+    ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",),
+    nested=False,
+)
+PARQUET = Format(
+    "parquet", "Parquet", (".parquet", ".pq"), ("application/vnd.apache.parquet", "application/x-parquet")
+)
+ARROW_FILE = Format("arrow", "an Arrow file", (".arrow", ".feather"), ("application/vnd.apache.arrow.file",))
+ARROW_STREAM = Format("arrows", "an Arrow stream", (".arrows",), ("application/vnd.apache.arrow.stream",))
+JSON_LINES = Format(
+    "jsonl", "JSON Lines", (".jsonl", ".ndjson"), ("application/jsonl", "application/x-ndjson")
+)
+GEOJSON = Format("geojson", "GeoJSON", (".geojson",), ("application/geo+json",))
+
+FORMATS = {
+    form.name: form for form in (CSV, TSV, XLSX, PARQUET, ARROW_FILE, ARROW_STREAM, JSON_LINES, GEOJSON)
+}
+BY_MEDIA_TYPE = {media_type: form for form in FORMATS.values() for media_type in form.media_types}
+BY_SUFFIX = {suffix: form for form in FORMATS.values() for suffix in form.suffixes}
+
+_BY_OPENING = {
+    b"PK\x03\x04": XLSX,
+    b"PAR1": PARQUET,
+    b"ARROW1": ARROW_FILE,
+    b"\xff\xff\xff\xff": ARROW_STREAM,
+}
+
+
+def format_to_write(path: Path) -> Format:
+    if form := BY_SUFFIX.get(path.suffix.lower()):
+        return form
+    suffixes = ", ".join(form.suffixes[0] for form in FORMATS.values())
+    raise InputError(f"Cannot tell which format to write from {quoted(path.name)}; end it with {suffixes}")
+
+
+def format_to_read(opening: bytes, named: Format | None) -> Format:
+    """Binary formats go by their first bytes, as a pipe has no name and `.arrow` is used for two."""
+    if opening.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError("This is an old (.xls) or password-protected workbook; save it as a plain .xlsx")
+    for magic, form in _BY_OPENING.items():
+        if opening.startswith(magic):
+            return form
+    if named:
+        return named
+    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        return GEOJSON if b'"FeatureCollection"' in opening or b'"features"' in opening else JSON_LINES
+    return CSV

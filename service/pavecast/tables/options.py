@@ -1,0 +1,63 @@
+"""What a user can say about a table that the table does not say itself."""
+
+import io
+from collections.abc import Mapping
+from datetime import date
+from typing import Any, Literal, Self
+
+import pydantic
+
+from pavecast.errors import InputError, Problem
+
+
+class TableOptions(pydantic.BaseModel):
+    """They are the same in a command, a query and a Python call, so each can come from plain text."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    column: tuple[str, ...] = pydantic.Field(
+        (),
+        description="What a column holds, as HEADER=NAME, such as 'Chainage=chainage_m'. "
+        "'HEADER=' leaves a column unread. Repeat it for each column.",
+    )
+    sheet: str | None = pydantic.Field(None, description="The sheet to read, if several hold a table.")
+    decimal: Literal["point", "comma"] | None = pydantic.Field(
+        None, description="The decimal mark, if the numbers do not show it."
+    )
+    date_order: Literal["dmy", "mdy"] | None = pydantic.Field(
+        None, description="Day or month first, if the dates do not show it."
+    )
+    survey_date: date | None = pydantic.Field(
+        None, description="The survey date, as YYYY-MM-DD, of a table with no such column."
+    )
+    with_chainage: Literal["left", "right"] = pydantic.Field(
+        "left", description="The side whose lanes (L1 or R1, LHS or RHS) run with the chainage."
+    )
+    encoding: str = pydantic.Field("utf-8", description="The encoding of CSV or TSV, such as cp1252.")
+    csv_formulas: Literal["escape", "keep"] = pydantic.Field(
+        "escape", description="Whether CSV text that a spreadsheet would run gets an apostrophe before it."
+    )
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except pydantic.ValidationError as error:
+            problems = [Problem(None, str(found["loc"][0]), found["msg"]) for found in error.errors()]
+            raise InputError.of(problems) from None
+
+    @pydantic.field_validator("column", mode="before")
+    @classmethod
+    def _as_several(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return [f"{header}={name or ''}" for header, name in given.items()]
+        return [given] if isinstance(given, str) else given
+
+    @pydantic.field_validator("encoding")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError("no text encoding has that name; try cp1252 or utf-16") from None
+        return name
