@@ -1,0 +1,1 @@
+"""Roughness from age and traffic: the Laos paper's method, and the default one."""
