@@ -1,0 +1,113 @@
+"""What-if: planned treatments, and the rule "treat on reaching X"."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pavecast.columns import Codes, Floats, Labels, Mask, Sections
+from pavecast.errors import InputError, Problem
+from pavecast.fields import Field, standard_choice
+from pavecast.jobs.forecast.curves import Curves
+from pavecast.jobs.forecast.options import (
+    TREATED_IRI,
+    TREATED_SURFACE,
+    TREATMENT_YEAR,
+    TRIGGER,
+    ForecastOptions,
+)
+from pavecast.jobs.forecast.state import Curve, State, rows_of
+
+
+class Plan(NamedTuple):
+    """For each section. `year` and `trigger_iri_m_km` are NaN where it has no treatment of that kind."""
+
+    year: Floats
+    trigger_iri_m_km: Floats
+    treated_iri_m_km: Floats
+    surface_codes: Codes
+
+
+def own_or_default(sections: Sections, options: ForecastOptions, field: Field) -> Floats | None:
+    """Each row's own value, else the option of the same name. None if neither is there at all."""
+    own, default = sections.numbers.get(field.name), getattr(options, field.name)
+    if default is None:
+        return own
+    return np.full(sections.size, float(default)) if own is None else np.where(np.isnan(own), default, own)
+
+
+def treatment_plan(sections: Sections, options: ForecastOptions, surfaces: tuple[str, ...]) -> Plan | None:
+    """From checked columns. A row whose treatment cannot be carried out is recorded as a fault."""
+    surface_codes = _treated_surface_codes(sections, options.treated_surface, surfaces)
+    given = [own_or_default(sections, options, field) for field in (TREATMENT_YEAR, TRIGGER, TREATED_IRI)]
+    if given[0] is None and given[1] is None:
+        return None
+    year, trigger, treated = (np.full(sections.size, np.nan) if x is None else x for x in given)
+    lacking = np.isnan(treated) & ~(np.isnan(year) & np.isnan(trigger))
+    message = f"is needed with a treatment; it must be {TREATED_IRI.accepted}"
+    sections.faults.add(lacking, TREATED_IRI.name, message)
+    sections.faults.add(trigger <= treated, TRIGGER.name, f"must be above {TREATED_IRI.name}")
+    return Plan(year, trigger, treated, surface_codes)
+
+
+def _treated_surface_codes(sections: Sections, default: str | None, surfaces: tuple[str, ...]) -> Codes:
+    codes = sections.label("surface").codes
+    if default is not None:
+        surface = default if default in surfaces else standard_choice(default)
+        if surface not in surfaces:
+            message = f"must be {TREATED_SURFACE.one_of(surfaces).accepted}"
+            raise InputError.of([Problem(None, TREATED_SURFACE.name, message)])
+        codes = np.full(sections.size, surfaces.index(surface))
+    own = sections.labels.get(TREATED_SURFACE.name)
+    return codes if own is None else np.where(own.codes >= 0, own.codes, codes)
+
+
+def treat(
+    curve: Curve, plan: Plan, curves: Curves, surveyed: State, elapsed_years: Floats, good: Mask
+) -> Labels:
+    """Redraw `curve` in place from each treatment on, and give the years of treatment as text.
+
+    A treatment's year shows the treated road. Year 0 is never treated: it is where the section stands.
+    """
+    years = np.arange(curve.iri.shape[1])
+    treated_in = np.zeros(good.size, np.int64)
+    rows = np.flatnonzero(good)
+    last_year = np.zeros(rows.size, np.intp)
+    while rows.size:
+        due = (curve.iri[rows] >= plan.trigger_iri_m_km[rows, None]) | (years == plan.year[rows, None])
+        due &= years > last_year[:, None]
+        found = due.any(axis=1)
+        rows, last_year = rows[found], due.argmax(axis=1)[found]
+        if not rows.size:
+            break
+        treated_in[rows] |= 1 << last_year
+        since_survey = np.take_along_axis(rows_of(elapsed_years, rows), last_year[:, None], axis=1)
+        first = last_year.min()
+        since_treatment = years[first:] - last_year[:, None]
+        fresh = curves.after(_treated(surveyed, plan, rows, since_survey), np.maximum(since_treatment, 0.0))
+        for column, values in zip(curve.arrays, fresh.arrays, strict=True):
+            column[rows, first:] = np.where(since_treatment >= 0, values, column[rows, first:])
+    return _as_text(treated_in, years.size)
+
+
+def _treated(surveyed: State, plan: Plan, rows: Codes, since_survey_years: Floats) -> State:
+    """Age and load start again from nothing, under the traffic of that year."""
+    before = surveyed.take(rows)
+    inputs = before.inputs | {"age_years": np.zeros(rows.size)}
+    if "annual_esal" in inputs:
+        inputs["cumulative_esal"] = np.zeros(rows.size)
+        inputs["annual_esal"] = before.annual_esal_after(since_survey_years)[:, 0]
+    return State(plan.surface_codes[rows], plan.treated_iri_m_km[rows], inputs, before.traffic_growth)
+
+
+def _as_text(year_bits: Codes, year_count: int) -> Labels:
+    patterns, codes = np.unique(year_bits, return_inverse=True)
+    names = [" ".join(str(y) for y in range(year_count) if bits >> y & 1) for bits in patterns.tolist()]
+    return Labels(np.where(year_bits > 0, codes, -1), names)
+
+
+def treated_by_year(treatment_years: Labels, year_count: int) -> Mask:
+    """[sections, years], from the column that `treat` gives."""
+    patterns = np.zeros((len(treatment_years.names) + 1, year_count), np.bool_)
+    for pattern, name in zip(patterns, treatment_years.names, strict=False):
+        pattern[[int(year) for year in name.split()]] = True
+    return patterns[treatment_years.codes]
