@@ -1,0 +1,80 @@
+"""What either method gives for one surface, and how its system becomes a servable one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pavecast.bundles.card import ScoreRow
+from pavecast.columns import Floats, Labels
+from pavecast.fields import IRI_MAX_M_KM, IRI_MIN_M_KM, field_named
+from pavecast.fuzzy.descriptor import Descriptor, Feed, Interval, Outcome, Span
+from pavecast_training.anfis.grid import Grid
+from pavecast_training.roughness.feeds import fed_ends
+from pavecast_training.roughness.surveys import Surveys
+
+# Takes the fraction of the work that is done.
+Progress = Callable[[float], None]
+
+# Past the oldest survey, IRI rises each year by at least this share of the surveys' mean.
+_LEAST_LATE_GROWTH = 0.01
+
+
+@dataclass(frozen=True)
+class FittedSurface:
+    """`predicted` is for each survey, from the `split` that it was in. `untrained` has the first memberships."""
+
+    surveys: Surveys
+    descriptor: Descriptor
+    untrained: Descriptor
+    structure: str
+    search: list[ScoreRow]
+    chosen: int
+    training_rmse: Floats
+    checking_rmse: Floats
+    best_epoch: int
+    predicted: Floats
+    split: Labels
+    scores: list[ScoreRow]
+    notes: list[str]
+
+
+def held_feed(column: str, span: Span, scale: float = 1.0) -> Feed:
+    return Feed(column=column, unit=field_named(column).unit, trained=span, held=span, scale=scale)
+
+
+def servable(
+    training: Surveys,
+    feeds: Sequence[Feed],
+    grid: Grid,
+    premises: Floats,
+    consequents: Floats,
+    interval: Interval | None,
+) -> Descriptor:
+    """Keep the result near the measured range, and let it rise steadily past the oldest survey."""
+    least, greatest = float(training.iri.min()), float(training.iri.max())
+    ends = fed_ends(feeds)
+    ranges = [(_input_name(feed), *span) for feed, span in zip(feeds, ends.tolist(), strict=True)]
+    late_slope = max(_slope_on_age_alone(training), _LEAST_LATE_GROWTH * float(training.iri.mean()))
+    return Descriptor(
+        system=grid.system(premises, consequents, training.surface, [*ranges, ("iri_m_km", least, greatest)]),
+        feeds=(feeds[0].model_copy(update={"slope_above": late_slope}), *feeds[1:]),
+        outcome=Outcome(
+            held=(max(least / 2, IRI_MIN_M_KM), min(greatest * 2, IRI_MAX_M_KM)),
+            bounds=(IRI_MIN_M_KM, IRI_MAX_M_KM),
+            interval=interval,
+        ),
+    )
+
+
+def _slope_on_age_alone(training: Surveys) -> float:
+    if not training.varies("age_years"):
+        return 0.0
+    (variance, covariance), _ = np.cov(training.columns["age_years"], training.iri)
+    return float(covariance / variance)
+
+
+def _input_name(feed: Feed) -> str:
+    if feed.log:
+        return f"log_{feed.column}"
+    return feed.column if feed.scale == 1 else f"{feed.column}_1e4"
