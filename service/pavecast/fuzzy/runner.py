@@ -6,7 +6,17 @@ import numpy as np
 
 from pavecast.bundles.runtime import Graph
 from pavecast.columns import Floats, Mask
-from pavecast.fuzzy.descriptor import Descriptor, descriptor_file, graph_file
+from pavecast.fuzzy.descriptor import (
+    RULE_STRENGTHS,
+    Descriptor,
+    degrees_name,
+    descriptor_file,
+    graph_file,
+    system_input_name,
+)
+from pavecast.fuzzy.system import SugenoSystem
+
+_POINTS_A_CURVE = 101
 
 
 class FuzzyRunner:
@@ -29,3 +39,33 @@ class FuzzyRunner:
             outside |= columns[name] < low
             outside |= columns[name] > high
         return outside
+
+    def sweep(self, place: int) -> Floats:
+        """Raw values across the input at `place`, evenly spaced as the system sees them."""
+        feed, variable = self.descriptor.feeds[place], self.descriptor.system.inputs[place]
+        seen = np.linspace(variable.low, variable.high, _POINTS_A_CURVE)
+        return np.sort(((np.exp(seen) if feed.log else seen) - feed.offset) / feed.scale)
+
+    def degrees(self, place: int, raw: Floats) -> Floats:
+        """The memberships of the input at `place`, [memberships, values]."""
+        if not self.descriptor.system.inputs[place].memberships:
+            return np.empty((0, raw.size))
+        return self.graph.run(dict.fromkeys(self.columns, raw), [degrees_name(place + 1)])[0]
+
+    def rules(self, columns: Mapping[str, Floats]) -> tuple[Floats, Floats]:
+        """Each rule's share of the firing, and its output in the result's unit; both [rules, rows]."""
+        system, outcome = self.descriptor.system, self.descriptor.outcome
+        wanted = [RULE_STRENGTHS, *map(system_input_name, range(1, len(system.inputs) + 1))]
+        strengths, *inputs = self.graph.run({name: columns[name] for name in self.columns}, wanted)
+        outputs = rule_lines(system) @ np.array([*inputs, np.ones_like(inputs[0])])
+        shares = np.broadcast_to(strengths / strengths.sum(axis=0), outputs.shape)
+        return shares, outcome.scale * (np.exp(outputs) if outcome.exp else outputs)
+
+
+def rule_lines(system: SugenoSystem) -> Floats:
+    """For each rule, a slope on each input and then the constant."""
+    lines = np.zeros((len(system.rules), len(system.inputs) + 1))
+    for line, rule in zip(lines, system.rules, strict=True):
+        coefficients = system.consequents[rule.consequent - 1].coefficients
+        line[-len(coefficients) :] = coefficients
+    return lines

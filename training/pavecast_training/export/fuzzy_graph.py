@@ -20,6 +20,7 @@ from pavecast.fuzzy.descriptor import (
     graph_file,
     system_input_name,
 )
+from pavecast.fuzzy.runner import rule_lines
 from pavecast.fuzzy.system import Rule, SugenoSystem
 from pavecast_training.export.graph import GraphBuilder
 from pavecast_training.export.membership_graph import add_degrees
@@ -88,10 +89,7 @@ def add_system(graph: GraphBuilder, system: SugenoSystem, inputs: Sequence[str])
         if variable.memberships
     }
     strengths = _strengths(graph, system, degrees)
-    lines = np.zeros((len(inputs) + 1, len(system.rules)))
-    for line, rule in zip(lines.T, system.rules, strict=True):
-        coefficients = system.consequents[rule.consequent - 1].coefficients
-        line[-len(coefficients) :] = coefficients
+    lines = rule_lines(system).T
     # Where no rule looks at an input the strengths are constant, and a slope must give the output its length.
     unconditional = not any(any(rule.terms) for rule in system.rules)
     total = graph.op("MatMul", lines[-1], strengths)

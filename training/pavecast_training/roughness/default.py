@@ -118,7 +118,7 @@ def fit_default(surveys: Surveys, pins: Pins, seed: int, progress: Progress) -> 
 
 def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
     """The structures to choose from. Pinning a grid or a shape leaves out the regressions."""
-    if pins.shape == "gbellmf" or pins.order == "constant" or pins.learning == "backprop":
+    if pins.membership == "gbellmf" or pins.order == "constant" or pins.learning == "backprop":
         raise InputError(
             "gbellmf, constant outputs and back-propagation can give a curve that falls with age, so the "
             "default method has none of them; add --paper to use them"
@@ -131,10 +131,10 @@ def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
     fuzzy = [
         Candidate(grid, shape, log_load=log_load, epochs=pins.epochs or _EPOCHS)
         for grid in that_fit(searched, surveys.surface, surveys.iri.size // 2)
-        for shape in ([pins.shape] if pins.shape else _SHAPES)
+        for shape in ([pins.membership] if pins.membership else _SHAPES)
         for log_load in (False, True)
     ]
-    if pins.grid or pins.shape:
+    if pins.grid or pins.membership:
         return fuzzy
     no_sets = (1,) * len(grids[0])
     return [

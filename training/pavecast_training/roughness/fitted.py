@@ -22,7 +22,7 @@ _LEAST_LATE_GROWTH = 0.01
 
 @dataclass(frozen=True)
 class FittedSurface:
-    """`predicted` is for each survey, from the `split` that it was in. `untrained` has the first memberships."""
+    """`predicted` and `split` have an entry for each survey. `untrained` has the first memberships."""
 
     surveys: Surveys
     descriptor: Descriptor
@@ -37,6 +37,11 @@ class FittedSurface:
     split: Labels
     scores: list[ScoreRow]
     notes: list[str]
+
+    def unseen_score(self, method: str, measure: str = "rmse") -> float:
+        """On the rows that had no part in any choice. `method` is "anfis", "line" or "mean"."""
+        row = next(x for x in self.scores if x["method"] == method and x.get("split", "testing") == "testing")
+        return float(row[measure] or 0)
 
 
 def held_feed(column: str, span: Span, scale: float = 1.0) -> Feed:

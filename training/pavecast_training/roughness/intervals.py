@@ -9,7 +9,7 @@ _TAIL = 0.05
 
 
 def calibrate(measured: Floats, predicted: Floats, groups: int) -> Interval:
-    """Errors that grow with the prediction, or errors of one size: whichever has the better interval score."""
+    """Errors that grow with the prediction, or errors of one size: whichever scores better."""
     # A few groups show less of the spread than the next one will, so their tails are taken further out.
     tail = _TAIL * groups / (groups + 5)
     ratios, gaps = (

@@ -40,7 +40,7 @@ def search(
     grids: list[tuple[int, ...]], training: Rows, checking: Rows, pins: Pins, progress: Progress
 ) -> Search:
     """Every grid with every shape. The testing rows are not given, so they cannot sway the choice."""
-    structures = list(product(grids, [pins.shape] if pins.shape else SHAPES))
+    structures = list(product(grids, [pins.membership] if pins.membership else SHAPES))
     fits = []
     for counts, shape in structures:
         fits.append(

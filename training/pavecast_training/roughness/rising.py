@@ -93,7 +93,7 @@ def _ordered(grid: Grid, centres: Floats, half_widths: Floats) -> tuple[Floats, 
 
 
 class _RisingSolver:
-    """Least squares for the rules' constants and shared slopes, written as sums of steps that are not negative.
+    """Least squares for the rules' constants and shared slopes, as sums of steps that are not negative.
 
     The unknowns, in order: free of sign, a base for each combination of the extras' sets and a slope on each
     extra; then not negative, the slopes on age and load, the steps up in load, and the steps up in age.
@@ -117,7 +117,7 @@ class _RisingSolver:
     def solve(self, design: Floats, y: Floats, age_shares_when_new: Floats) -> tuple[Floats, Floats]:
         basis = self._fixed
         if self._ages > 1:
-            # Each step is measured from what a new road already takes of it, so that it adds nothing at age 0.
+            # Less what a new road already takes of each step, so that none adds anything at age 0.
             steps = np.tri(self._ages)[:, 1:]
             steps = np.kron(steps - age_shares_when_new @ steps, np.eye(self._rules // self._ages))
             basis = np.hstack(
@@ -125,7 +125,7 @@ class _RisingSolver:
             )
         root = cholesky(basis.T @ (design @ design.T) @ basis + self._penalty)
         rotated = solve_triangular(root, basis.T @ (design @ y), trans="T")
-        # The root is triangular, so the free unknowns can meet their equations exactly whatever the others are.
+        # The root is triangular, so the free unknowns can meet their equations whatever the rest are.
         free = self._free
         signed = nnls(root[free:, free:], rotated[free:], maxiter=100 * len(root))[0]
         unsigned = solve_triangular(root[:free, :free], rotated[:free] - root[:free, free:] @ signed)

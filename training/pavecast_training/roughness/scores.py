@@ -32,7 +32,7 @@ def scores(measured: Floats, predicted: Floats) -> ScoreRow:
 
 
 def regression(training: Surveys) -> tuple[dict[str, float], float]:
-    """The paper's linear regression, by ordinary least squares: a slope for each column, and the intercept."""
+    """The paper's linear regression, by least squares: a slope for each column, and the intercept."""
     names = [name for name in ("age_years", training.load_column, *training.extras) if training.varies(name)]
     x = np.array([training.columns[name] for name in names]).reshape(len(names), training.iri.size).T
     mean, sd = x.mean(axis=0), x.std(axis=0)

@@ -1,26 +1,56 @@
 """The structure of a surface's ANFIS, and the parts of it that a user has pinned."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
 from math import prod
+from typing import Annotated, Any
 
-from pavecast.errors import InputError
+import pydantic
+
+from pavecast.bundles.card import Record
+from pavecast.errors import InputError, quoted
+from pavecast.fields import standard_choice
 from pavecast.fuzzy.system import Shape
 from pavecast_training.anfis.learning import Learning, Order
 from pavecast_training.roughness.surveys import Surveys
 
 MOST_RULES = 256
+MOST_EPOCHS = 10_000
 
 
-@dataclass(frozen=True)
-class Pins:
-    """None leaves the choice to the method."""
+class Pins(Record):
+    """Each field is an option of `train iri`. None leaves the choice to the method."""
 
-    grid: tuple[int, ...] | None = None
-    shape: Shape | None = None
+    grid: tuple[pydantic.PositiveInt, ...] | None = None
+    membership: Shape | None = None
     order: Order | None = None
     learning: Learning | None = None
-    epochs: int | None = None
+    epochs: Annotated[int, pydantic.Field(ge=1, le=MOST_EPOCHS)] | None = None
+
+    @pydantic.field_validator("grid", mode="before")
+    @classmethod
+    def _counts_of(cls, grid: Any) -> Any:
+        if isinstance(grid, str) and not re.fullmatch(r"\d+([x,-]\d+)+", grid):
+            raise ValueError("give the number of memberships on age and on load, such as 3x2")
+        return re.split("[x,-]", grid) if isinstance(grid, str) else grid
+
+
+def pins_by_surface(options: Mapping[str, Sequence[str]], surfaces: Sequence[str]) -> dict[str, Pins]:
+    """Each option's values are `VALUE` for every surface, or `SURFACE=VALUE` for one."""
+    settings: dict[str, dict[str, str]] = {surface: {} for surface in surfaces}
+    for option, texts in options.items():
+        for text in sorted(texts, key=lambda text: "=" in text):
+            named, _, value = text.rpartition("=")
+            if named and standard_choice(named) not in settings:
+                raise InputError(f"--{option} {quoted(text)}: the surfaces are {', '.join(surfaces)}")
+            for surface in [standard_choice(named)] if named else surfaces:
+                settings[surface][option] = value.strip().lower()
+    try:
+        return {surface: Pins.model_validate(given) for surface, given in settings.items()}
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"--{first['loc'][0]} {quoted(first['input'])}: {reason}") from None
 
 
 def grid_name(counts: Sequence[int]) -> str:
@@ -48,7 +78,7 @@ def that_fit(
     if not fitting:
         least = min(grids, key=prod)
         raise InputError(
-            f"A {grid_name(least)} grid has {prod(least):,} rules, but {surface} can have at most {most_rules} "
-            f"with its {rows:,} training rows. Use a smaller --grid, fewer --inputs or more surveys"
+            f"A {grid_name(least)} grid has {prod(least):,} rules, but {surface} has surveys for at most "
+            f"{most_rules}. Use a smaller --grid, fewer --inputs or more surveys"
         )
     return fitting

@@ -49,7 +49,7 @@ def _surveys(surface: str, family: Family, random: np.random.Generator) -> pl.Da
 
 
 def _matched(draws: Floats, wanted: Statistics) -> Floats:
-    """Bring positive draws to the wanted mean, SD and range, by a power and a factor that keep their order."""
+    """Bring positive draws to the wanted mean, SD and range, by a power and a factor."""
     for _ in range(50):
         draws = draws ** (wanted.sd / wanted.mean * draws.mean() / draws.std())
         draws = (draws * wanted.mean / draws.mean()).clip(wanted.low, wanted.high)

@@ -1,0 +1,25 @@
+"""A system's rules in words."""
+
+from pavecast.fuzzy.descriptor import Descriptor
+from pavecast.fuzzy.system import Rule
+
+_PLAIN_NAMES = {
+    "age_years": "age",
+    "annual_esal": "yearly load",
+    "cumulative_esal": "cumulative load",
+    "iri_m_km": "IRI",
+}
+
+
+def column_in_words(column: str) -> str:
+    return _PLAIN_NAMES.get(column, column.replace("_", " "))
+
+
+def condition_in_words(descriptor: Descriptor, rule: Rule) -> str:
+    """Such as "If age is high and yearly load is not low"."""
+    clauses = [
+        f"{column_in_words(feed.column)} is {'not ' * (term < 0)}{variable.memberships[abs(term) - 1].name}"
+        for feed, variable, term in zip(descriptor.feeds, descriptor.system.inputs, rule.terms, strict=True)
+        if term
+    ]
+    return "If " + f" {rule.connection} ".join(clauses) if clauses else "Always"

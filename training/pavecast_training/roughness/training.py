@@ -1,0 +1,130 @@
+"""From a survey table to a bundle: a system for each surface, the growth model, and the card."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from pavecast.bundles.bundle import Bundle
+from pavecast.bundles.card import Card, ScoreTable
+from pavecast.jobs.iri import IriPart
+from pavecast_training.export.fuzzy_graph import fuzzy_files
+from pavecast_training.growth.part import FittedGrowth, fit_growth
+from pavecast_training.roughness.default import fit_default
+from pavecast_training.roughness.feeds import runner_of
+from pavecast_training.roughness.fitted import FittedSurface, Progress
+from pavecast_training.roughness.paper import fit_paper
+from pavecast_training.roughness.structure import Pins
+from pavecast_training.roughness.surveys import TrainingTable
+from pavecast_training.synthetic import is_synthetic
+
+_GROWTH_SHARE_OF_WORK = 0.3
+_DEFAULT_PROTOCOL = (
+    "Up to five folds, with all the surveys of a site (else of a section) in one fold. The structure, the "
+    "epoch and the interval were chosen anew without each fold. Errors are in m/km; coverage is that of the "
+    "90% interval. The line is the Laos paper's regression, fitted to the same rows."
+)
+_PAPER_PROTOCOL = (
+    "One random 70/15/15 split of the rows. The checking rows chose the structure and the epoch, and set the "
+    "90% interval. One section's surveys can fall on both sides, so expect larger errors on other roads. "
+    "Errors are in m/km."
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    name: str
+    credit: str
+    paper: bool = False
+    seed: int = 0
+    bands: str | None = None
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    surfaces: list[FittedSurface]
+    growth: FittedGrowth
+    paper: bool
+
+
+def train_roughness(
+    table: TrainingTable, pins: Mapping[str, Pins], settings: Settings, progress: Progress = lambda _: None
+) -> Trained:
+    fit = fit_paper if settings.paper else fit_default
+    rows = np.array([surveys.iri.size for surveys in table.surfaces])
+    ends = np.append(0, rows.cumsum() / rows.sum() * (1 - _GROWTH_SHARE_OF_WORK)).tolist()
+
+    def between(start: float, end: float) -> Progress:
+        return lambda done: progress(start + done * (end - start))
+
+    # The matrices are too small to gain from threads, and one thread gives the same bits on any core count.
+    with threadpool_limits(1):
+        surfaces = [
+            fit(surveys, pins.get(surveys.surface, Pins()), settings.seed, between(start, end))
+            for surveys, start, end in zip(table.surfaces, ends, ends[1:], strict=False)
+        ]
+        growth = fit_growth(table.sections, settings.seed, between(ends[-1], 1), settings.bands)
+
+    files = dict(growth.files)
+    for one in surfaces:
+        files |= fuzzy_files(one.surveys.surface, one.descriptor)
+    card = _card(table, surfaces, growth, settings)
+    return Trained(Bundle.sealed(card, files), surfaces, growth, settings.paper)
+
+
+def _card(
+    table: TrainingTable, fitted: list[FittedSurface], growth: FittedGrowth, settings: Settings
+) -> Card:
+    by_name = {one.surveys.surface: one for one in fitted}
+    synthetic = is_synthetic(table.sections)
+    structures = "; ".join(f"{surface} is {one.structure}" for surface, one in by_name.items())
+    scores = ScoreTable(
+        title="Roughness from age and traffic, " + ("by split" if settings.paper else "on unseen roads"),
+        protocol=_PAPER_PROTOCOL if settings.paper else _DEFAULT_PROTOCOL,
+        rows=[{"surface": surface, **row} for surface, one in by_name.items() for row in one.scores],
+    )
+    return Card(
+        name=settings.name,
+        kind="iri",
+        description=f"Roughness of {', '.join(by_name)} by ANFIS, fitted to {table.sections.size:,} "
+        f"{'synthetic ' * synthetic}surveys.",
+        method=f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}",
+        synthetic=synthetic,
+        data_credit=settings.credit,
+        seed=settings.seed,
+        inputs=[span for surface, one in by_name.items() for span in one.descriptor.trained_ranges(surface)],
+        validation={"iri": scores, **growth.validation},
+        notes=[
+            *table.notes,
+            *(note for one in fitted for note in (*one.notes, *_cautions(one))),
+            *growth.notes,
+        ],
+        parts={"iri": IriPart(surfaces=tuple(by_name)).model_dump(mode="json"), "forecast": growth.part},
+    )
+
+
+def _cautions(fitted: FittedSurface) -> list[str]:
+    """What the data could not teach, or taught against experience."""
+    surveys, surface = fitted.surveys, fitted.surveys.surface
+    notes = [
+        f"For {surface}, {feed.column} is the same in every row, so the model knows nothing of its effect."
+        for feed in fitted.descriptor.feeds
+        if not surveys.varies(feed.column)
+    ]
+    if fitted.unseen_score("anfis") > 0.98 * fitted.unseen_score("mean"):
+        notes.append(
+            f"For {surface}, the inputs predict IRI no better than its mean does. Forecast from each "
+            "section's own survey, or add --inputs."
+        )
+    light_and_heavy = {name: np.full(2, np.median(values)) for name, values in surveys.columns.items()}
+    for name in ("annual_esal", "cumulative_esal"):
+        light_and_heavy[name] = np.quantile(surveys.columns[name], [0.1, 0.9])
+    light, heavy = runner_of(fitted.descriptor).run(light_and_heavy)[0]
+    if heavy < 0.995 * light:
+        notes.append(
+            f"For {surface}, the busier roads in this data are the smoother ones, as happens where they are "
+            "built stronger. The model follows that, so do not use it to cost a change in traffic."
+        )
+    return notes
