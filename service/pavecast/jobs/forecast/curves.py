@@ -75,6 +75,8 @@ class Curves:
             if state.traffic_growth is not None:
                 extra_esal = added_esal - moving["annual_esal"] * elapsed_years
                 moving["annual_esal"] += extra_esal / np.where(age_years > 0, age_years, 1.0)
+        if "aadt" in state.inputs:
+            moving["aadt"] = state.grown("aadt", elapsed_years)
         columns = {
             name: moving[name].ravel() if name in moving else values.repeat(times)
             for name, values in state.inputs.items()

@@ -55,7 +55,7 @@ class GrowthCurve:
         steps = steps_covering(elapsed_years)
         inputs = {
             "age_years": (state.inputs["age_years"][:, None] + steps).ravel(),
-            "annual_esal": state.annual_esal_after(steps).ravel(),
+            "annual_esal": state.grown("annual_esal", steps).ravel(),
             "iri_m_km": state.iri_m_km.repeat(steps.size),
         }
         iri = rise_after(self._system.run(inputs)[0].reshape(-1, steps.size), elapsed_years)
@@ -73,7 +73,7 @@ class GrowthCurve:
         outside = elapsed_years > years_inside[:, None]
         if state.traffic_growth is not None:
             low, high = self._trained["annual_esal"]
-            annual_esal = state.annual_esal_after(elapsed_years)
+            annual_esal = state.grown("annual_esal", elapsed_years)
             outside |= (annual_esal < low) | (annual_esal > high)
         flags: FlagBits = outside * _EXTRAPOLATED
         flags |= (elapsed_years > self._trained_horizon_years) * _BEYOND_HORIZON

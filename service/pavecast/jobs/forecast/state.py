@@ -44,12 +44,12 @@ class State:
             None if self.traffic_growth is None else self.traffic_growth[rows],
         )
 
-    def annual_esal_after(self, elapsed_years: Floats) -> Floats:
-        """The yearly load then. Here and below, `elapsed_years` is [sections, times] or [1, times]."""
-        annual_esal = self.inputs["annual_esal"][:, None]
+    def grown(self, column: str, elapsed_years: Floats) -> Floats:
+        """A rate of traffic then. Here and below, `elapsed_years` is [sections, times] or [1, times]."""
+        rate = self.inputs[column][:, None]
         if self.traffic_growth is None:
-            return annual_esal.repeat(elapsed_years.shape[1], axis=1)
-        grown: Floats = annual_esal * np.exp(np.log1p(self.traffic_growth)[:, None] * elapsed_years)
+            return rate.repeat(elapsed_years.shape[1], axis=1)
+        grown: Floats = rate * np.exp(np.log1p(self.traffic_growth)[:, None] * elapsed_years)
         return grown
 
     def esal_added_after(self, elapsed_years: Floats) -> Floats:

@@ -92,10 +92,11 @@ def treat(
 def _treated(surveyed: State, plan: Plan, rows: Codes, since_survey_years: Floats) -> State:
     """Age and load start again from nothing, under the traffic of that year."""
     before = surveyed.take(rows)
-    inputs = before.inputs | {"age_years": np.zeros(rows.size)}
-    if "annual_esal" in inputs:
-        inputs["cumulative_esal"] = np.zeros(rows.size)
-        inputs["annual_esal"] = before.annual_esal_after(since_survey_years)[:, 0]
+    inputs = dict(before.inputs)
+    for name in inputs.keys() & {"age_years", "cumulative_esal"}:
+        inputs[name] = np.zeros(rows.size)
+    for name in inputs.keys() & {"annual_esal", "aadt"}:
+        inputs[name] = before.grown(name, since_survey_years)[:, 0]
     return State(plan.surface_codes[rows], plan.treated_iri_m_km[rows], inputs, before.traffic_growth)
 
 
