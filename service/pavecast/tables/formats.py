@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pavecast.errors import InputError, quoted
+from pavecast.errors import InputError, LimitError, quoted
 
 FormatName = Literal["csv", "tsv", "xlsx", "parquet", "arrow", "arrows", "jsonl", "geojson"]
+# Below the header.
+WORKBOOK_ROWS = 1_048_575
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +78,9 @@ def format_to_read(opening: bytes, named: Format | None) -> Format:
     if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         return GEOJSON if b'"FeatureCollection"' in opening or b'"features"' in opening else JSON_LINES
     return CSV
+
+
+def too_long_for_a_workbook() -> LimitError:
+    return LimitError(
+        f"The result has more than the {WORKBOOK_ROWS:,} rows of a workbook; write CSV or Parquet"
+    )

@@ -1,13 +1,16 @@
-"""What a user can say about a table that the table does not say itself."""
+"""What a user can say about a table that the table does not say itself, and how large a table may be."""
 
 import io
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, Self
 
 import pydantic
 
-from pavecast.errors import InputError, Problem
+from pavecast.errors import InputError, LimitError, Problem
+
+BYTES_A_CELL = 16
 
 
 class TableOptions(pydantic.BaseModel):
@@ -61,3 +64,22 @@ class TableOptions(pydantic.BaseModel):
         except LookupError:
             raise ValueError("no text encoding has that name; try cp1252 or utf-16") from None
         return name
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """How much of a table may be held in memory. The defaults only keep a file from exhausting it."""
+
+    rows: int = 2**62
+    unpacked_bytes: int = 4 * 2**30
+
+    def check_rows(self, rows: int) -> None:
+        if rows > self.rows:
+            raise LimitError(f"The table has more than {self.rows:,} rows; send it in parts")
+
+    def check_bytes(self, unpacked_bytes: int, advice: str = "split it") -> None:
+        if unpacked_bytes > self.unpacked_bytes:
+            raise LimitError(f"The table unpacks to more than {self.unpacked_bytes:,} bytes; {advice}")
+
+    def check_cells(self, cells: int, advice: str = "split it") -> None:
+        self.check_bytes(cells * BYTES_A_CELL, advice)

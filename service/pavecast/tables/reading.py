@@ -1,26 +1,102 @@
-"""Reads a whole table into columns."""
+"""Opens a table for reading: a chunk at a time for scoring, or whole for training."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-import polars as pl
+import numpy as np
 
-from pavecast.columns import Labels, Sections
+from pavecast.columns import Sections
 from pavecast.errors import InputError
-from pavecast.fields import Field
-from pavecast.tables.options import TableOptions
+from pavecast.fields import LANE_INDICES, Field
+from pavecast.tables.headers import vocabulary_of
+from pavecast.tables.layout import Wanted
+from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.reader import Batch, Reader
+from pavecast.tables.sources.opening import open_file
+from pavecast.tables.sources.source import Chunk, Origin, Source
+
+STANDARD_INPUT = Path("-")
+
+
+class Table:
+    """A source with its reader. Its chunks can be gone through once."""
+
+    def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
+        first = next(source.chunks)
+        self.reader = Reader(first, wanted, options)
+        self.chunks: Iterator[Chunk] = chain([first], source.chunks)
+        self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
+        self._source, self._notes = source, list(source.notes)
+
+    @property
+    def origin(self) -> Origin:
+        origin, reader = self._source.origin, self.reader
+        numerals = reader.wide.long_names(origin.numerals) if reader.wide else origin.numerals
+        texts = {place.header for place in reader.places if place.meaning.field.kind == "text"}
+        measures = {place.header for place in reader.places} - texts
+        return replace(
+            origin, numerals=numerals - texts - {reader.layout.id_header}, measures=numerals & measures
+        )
+
+    def notes(self) -> list[str]:
+        return [*self._notes, *self.reader.notes()]
+
+    def hold(self, limits: Limits) -> None:
+        """Take all the rows in as one chunk, unless they are past the limits."""
+        held, rows = [], 0
+        for chunk in self.chunks:
+            held.append(chunk)
+            rows += len(chunk.rows)
+            limits.check_rows(rows * self.sections_a_row)
+            limits.check_cells(rows * chunk.cells.width)
+        self.chunks = iter([Chunk.joined(held)])
+
+    def whole(self, limits: Limits) -> Batch:
+        self.hold(limits)
+        return self.reader.read(next(self.chunks))
+
+    def surveyed(self) -> Batch:
+        """The whole table. A wide report comes one direction at a time, less the lanes with no measurement."""
+        batch = self.whole(Limits())
+        if not self.reader.wide:
+            return batch
+        sections = batch.sections
+        indices = [sections.numbers[name] for name in LANE_INDICES if name in sections]
+        measured = ~np.isnan(indices).all(axis=0) | sections.faults.failed
+        if skipped := np.count_nonzero(~measured):
+            first = batch.row_numbers[~measured][0]
+            self._notes.append(
+                f"Left out {skipped:,} lane-sections with no measurement, the first in row {first:,}"
+            )
+        order = np.argsort(-sections.number("direction"), kind="stable")
+        rows = order[measured[order]]
+        return Batch(batch.kept[rows], sections.take(rows), batch.row_numbers[rows], batch.id_header)
+
+
+@contextmanager
+def open_table(path: Path, wanted: Wanted, options: TableOptions) -> Iterator[Table]:
+    """A file, or `-` for standard input."""
+    vocabulary = vocabulary_of(wanted.fields, options.column)
+    try:
+        file = open(0, "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+    with file:
+        yield Table(open_file(file, path, vocabulary, options), wanted, options)
 
 
 def read_sections(path: Path, fields: Sequence[Field], options: TableOptions | None = None) -> Sections:
-    frame = pl.read_csv(path, infer_schema=False)
-    sections = Sections(frame.height, {}, {})
-    for field in fields:
-        if field.name not in frame.columns:
-            if field.required:
-                raise InputError(f"The table has no column {field.name}")
-        elif field.kind == "text":
-            sections.labels[field.name] = Labels.of(frame[field.name].to_list())
-        else:
-            cells = frame[field.name].str.to_date() if field.kind == "date" else frame[field.name]
-            sections.numbers[field.name] = cells.to_physical().cast(pl.Float64, strict=False).to_numpy()
+    """The fields that a file has, in standard units and not yet checked. Notes go to standard error."""
+    with open_table(Path(path), Wanted(tuple(fields)), options or TableOptions()) as table:
+        sections = table.surveyed().sections
+        print_notes(table.notes())
     return sections
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)

@@ -1,10 +1,77 @@
-"""Writes tables."""
+"""Writes a table in any format. A file appears whole or not at all."""
 
+import os
+import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
+from pavecast.errors import PavecastError
+from pavecast.tables.formats import CSV, Format, format_to_write
+from pavecast.tables.options import TableOptions
+from pavecast.tables.sinks.columnar import write_columnar
+from pavecast.tables.sinks.delimited import write_delimited
+from pavecast.tables.sinks.records import write_geojson, write_json_lines
+from pavecast.tables.sources.source import Origin
+
 
 def write_table(frame: pl.DataFrame, path: Path | None) -> None:
-    frame.write_csv(path or sys.stdout.buffer)
+    """In the format that the suffix names; with no path, as CSV to standard output."""
+    form = format_to_write(path) if path else CSV
+    with whole_file(path) as file:
+        write_frames(iter([frame]), file, form, Origin(), TableOptions())
+
+
+def write_frames(
+    frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, origin: Origin, options: TableOptions
+) -> None:
+    """There is at least one frame, and all have the same columns."""
+    match form.name:
+        case "csv" | "tsv":
+            write_delimited(frames, file, "," if form is CSV else "\t", options.csv_formulas == "escape")
+        case "xlsx":
+            # Only a workbook pays for the workbook library's start-up.
+            from pavecast.tables.sinks.workbook import write_workbook
+
+            write_workbook(frames, file, origin)
+        case "jsonl":
+            write_json_lines(frames, file)
+        case "geojson":
+            write_geojson(frames, file, origin.members, options)
+        case _:
+            write_columnar(frames, file, form)
+
+
+@contextmanager
+def whole_file(path: Path | None) -> Iterator[BinaryIO]:
+    """A hidden file beside `path` that takes its place once complete; with no path, standard output."""
+    try:
+        if path is None:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif path.exists() and not path.is_file():
+            with path.open("wb") as device:
+                yield device
+        else:
+            yield from _replacing(path.resolve())
+    except OSError as error:
+        # Polars gives the system's reason as text alone.
+        if isinstance(error, BrokenPipeError) or "Broken pipe" in str(error):
+            raise BrokenPipeError from None
+        raise PavecastError(f"Cannot write {path or 'the output'}: {error.strerror or error}") from None
+
+
+def _replacing(target: Path) -> Iterator[BinaryIO]:
+    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,34 @@
+"""Lanes and directions as survey firms write them."""
+
+import math
+
+from pavecast.fields import plain_name
+from pavecast.tables.headers import split_lane
+
+_DIRECTIONS = {
+    **dict.fromkeys(("increasing", "inc", "forward", "positive", "+"), 1.0),
+    **dict.fromkeys(("decreasing", "dec", "reverse", "backward", "negative"), -1.0),
+}
+_SIDES = {"l", "lhs", "left", "r", "rhs", "right"}
+
+
+def lane_number(text: str) -> float:
+    """From `4`, `Lane 4` or `R4`. Any other text is unreadable: a row must not pass for another lane's."""
+    lane, rest = split_lane(text)
+    return lane.number if lane and not rest else _number(text, otherwise=math.inf)
+
+
+def direction_of(text: str, with_chainage: str) -> float:
+    """From `-1`, `decreasing`, `RHS` or a lane such as `R4`."""
+    word = plain_name(text) or text
+    lane, _ = split_lane(text)
+    if side := word[0] if word in _SIDES else lane and lane.side:
+        return 1.0 if side == with_chainage[0] else -1.0
+    return _DIRECTIONS.get(word) or _number(text, otherwise=math.nan)
+
+
+def _number(text: str, otherwise: float) -> float:
+    try:
+        return float(text.replace("\u2212", "-").replace(",", "."))
+    except ValueError:
+        return otherwise

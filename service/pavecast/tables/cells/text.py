@@ -1,0 +1,71 @@
+"""Cells as text, and text as labels."""
+
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from pavecast.columns import Floats, Labels
+
+# Comparing a column with each of a few names is several times faster than hashing it.
+_FEW_NAMES = 4
+_ROWS_TO_FIND_THEM = 64
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Any column as text. Lists and objects become JSON."""
+    if cells.dtype == pl.String:
+        return cells
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration, pl.Extension):
+        return pl.Series(cells.name, [_text_of(value) for value in cells.to_list()], pl.String)
+    return cells.cast(pl.String)
+
+
+def to_json(value: Any) -> bytes:
+    return orjson.dumps(value, default=lambda other: other.hex() if isinstance(other, bytes) else str(other))
+
+
+def _text_of(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return to_json(value).decode() if isinstance(value, list | dict | bool) else str(value)
+
+
+def read_labels(cells: pl.Series) -> Labels:
+    """Spaces around a text do not count, and a blank one is missing."""
+    if cells.dtype.is_float():
+        # A column of numbered roads with a gap in it comes as floats.
+        cells = as_text(cells.fill_nan(None)).str.strip_suffix(".0")
+    given = _distinct(as_text(cells))
+    names = [unicodedata.normalize("NFC", name).strip() or None for name in given.names]
+    if names == given.names:
+        return given
+    clean = Labels.of(names)
+    return Labels(np.append(clean.codes, -1)[given.codes], clean.names)
+
+
+def read_each(text: pl.Series, value_of: Callable[[str], float]) -> Floats:
+    """For columns with few distinct texts: each is worked out once."""
+    labels = read_labels(text)
+    values: Floats = np.array([*map(value_of, labels.names), np.nan])[labels.codes]
+    return values
+
+
+def _distinct(text: pl.Series) -> Labels:
+    if len(text) <= _ROWS_TO_FIND_THEM:
+        return Labels.of(text.to_list())
+    names = Labels.of(text.head(_ROWS_TO_FIND_THEM).to_list()).names
+    if len(names) <= _FEW_NAMES:
+        codes = np.full(len(text), -1, np.int8)
+        for count, name in enumerate(names, 1):
+            codes += text.eq_missing(name).to_numpy().view(np.int8) * np.int8(count)
+        if np.count_nonzero(codes < 0) == text.null_count():
+            return Labels(codes.astype(np.intp), names)
+    found = text.drop_nulls().unique(maintain_order=True)
+    coded = text.cast(pl.Enum(found)).to_physical().cast(pl.Int64).fill_null(-1)
+    return Labels(coded.to_numpy().astype(np.intp, copy=False), found.to_list())

@@ -1,0 +1,212 @@
+"""What a header says: a field, a unit, a lane, and the start or end of a section."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from pavecast.errors import InputError, quoted
+from pavecast.fields import FIELDS, Field
+from pavecast.tables.units import BUMP_INTEGRATOR, Unit, stem_of, units_of
+
+SURFACING_DATE = Field("surfacing_date", "date", "The day of the last surfacing", low=-25567, high=84005)
+
+# Beside each field's own name and spellings.
+_STEMS = {
+    "id": ("section", "segment id", "segment", "link id", "section no", "section code", "section name"),
+    "site": ("site id",),
+    "surface": ("surfacing type", "pavement surface"),
+    "age_years": ("surface age",),
+    "cumulative_esal": ("cumulative esals", "cum esal", "cum esals", "total esal", "total esals", "cesal"),
+    "annual_esal": ("annual esals", "yearly esals", "esal/year", "esals/year", "esals/yr", "yesal"),
+    "truck_percent": ("truck share", "% trucks", "% truck", "heavy vehicles", "hgv"),
+    "esal_per_truck": ("esals per truck", "vehicle damage factor", "vdf"),
+    "direction_percent": ("direction share", "directional split", "direction factor"),
+    "lane_percent": ("lane share", "lane factor"),
+    "iri_m_km": ("international roughness index", "roughness iri", "last iri", "current iri"),
+    "survey_date": ("date of survey", "date surveyed", "inspection date", "survey year"),
+    "surfacing_date": (
+        *("date of surfacing", "last surfacing", "last surfaced", "resurfacing date", "construction date"),
+        *("last surfacing date", "surfacing year", "year surfaced", "construction year", "year built"),
+    ),
+    "length_km": ("section length", "segment length"),
+    "traffic_growth_percent": ("growth", "growth rate", "traffic growth rate"),
+    "road": ("road name", "road no", "road number", "road id", "route id", "nh number", "nh no"),
+    "chainage_km": ("ch",),
+    "crack_pct": ("cracks", "cracked area"),
+    "ravelling_pct": ("ravelling area", "raveling area", "ravelled area"),
+}
+# Loads that are published in several scales, so that the name alone does not say which.
+_UNSCALED = {"cesal", "yesal"}
+_BARE_LOADS = {"esal", "esals"}
+# Without a unit, these name something else: a share's stem is also a column of its own.
+_NEED_A_UNIT = {"direction_percent": "direction", "lane_percent": "lane"}
+_ROUGHNESS_METERS = ("bi", "bumpintegrator", "naasra")
+_FILLERS = {"per", "of", "the", "avg", "average", "mean", "measured", "value"}
+_ENDS: dict[str, Literal["start", "end"]] = {
+    "start": "start",
+    "from": "start",
+    "begin": "start",
+    "end": "end",
+    "to": "end",
+}
+_HAVE_ENDS = {"chainage_km", "lat", "lon"}
+
+_ALONE = r"(?<![^\W_]){}(?![^\W_])"
+_LANE_TAG = re.compile(_ALONE.format(r"(?:lane|ln|([lr]))[\s_.#-]*(\d{1,2})"), re.IGNORECASE)
+_SIDE_WORD = re.compile(_ALONE.format("(lhs|rhs|left|right)"), re.IGNORECASE)
+_LANE_WORD = re.compile(_ALONE.format("lane"), re.IGNORECASE)
+_BRACKET = re.compile(r"[(\[\uff08]")
+
+
+class Lane(NamedTuple):
+    side: str | None  # "l" or "r"
+    number: int
+
+
+class Meaning(NamedTuple):
+    """`unit` is None where the header names none. An `unclear` one names a unit that cannot be trusted."""
+
+    field: Field
+    unit: Unit | None = None
+    end: Literal["start", "end"] | None = None
+    unclear: bool = False
+    mapped: bool = False
+
+
+def words_of(text: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("%", " percent ").replace("\u00d7", "x")
+    words = [word for word in re.findall(r"[^\W_]+", plain) if word not in _FILLERS]
+    # "in mm" is a unit, and so is "in/mi".
+    following = [*words[1:], "mi"]
+    return [w for w, after in zip(words, following, strict=False) if w != "in" or after in ("mi", "mile")]
+
+
+@lru_cache(maxsize=4096)
+def squashed(text: str) -> str:
+    """Letters and digits alone, so that case, spacing and punctuation do not matter."""
+    return "".join(words_of(text))
+
+
+def split_lane(header: str) -> tuple[Lane | None, str]:
+    """`L2 Rut (mm)` is left lane 2, and `Rut (mm)`."""
+    if not (tag := _LANE_TAG.search(header)):
+        return None, header
+    word = _SIDE_WORD.search(header)
+    side = word[1][0] if word else tag[1]
+    label = _LANE_WORD.sub("", _SIDE_WORD.sub("", _LANE_TAG.sub("", header)))
+    label = " ".join(label.replace("()", "").split()).strip(" _-:,")
+    return Lane(side.lower() if side else None, int(tag[2])), label
+
+
+def spellings_of(unit: Unit) -> set[str]:
+    return {squashed(spelling) for spelling in (unit.suffix, *unit.spellings)} - {""}
+
+
+def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+    """A repeated name gets _2, _3 and so on."""
+    names = list(names)
+    used, result = set(taken), []
+    reserved, repeats = used | set(names), dict.fromkeys(names, 1)
+    for name in names:
+        free = name
+        while free in used or (free != name and free in reserved):
+            repeats[name] += 1
+            free = f"{name}_{repeats[name]}"
+        used.add(free)
+        result.append(free)
+    return result
+
+
+class Vocabulary:
+    """Every header that is understood: the standard fields, a job's own, and the user's mappings."""
+
+    def __init__(self, fields: Sequence[Field] = (), mappings: Sequence[str] = ()) -> None:
+        self.fields = {**FIELDS, SURFACING_DATE.name: SURFACING_DATE} | {
+            field.name: field for field in fields
+        }
+        self._known: dict[str, Meaning] = {}
+        for field in self.fields.values():
+            self._learn(field)
+        self._known |= {squashed(f.name): Meaning(f, units_of(f)[0]) for f in self.fields.values()}
+        self.unit_words = {
+            spelling for f in self.fields.values() for unit in units_of(f) for spelling in spellings_of(unit)
+        }
+        self.mappings = dict(map(self._parse_mapping, mappings))
+        self._mapped = {
+            squashed(split_lane(header)[1] or header): name for header, name in self.mappings.items()
+        }
+
+    def _learn(self, field: Field) -> None:
+        units = [(spelling, unit) for unit in units_of(field) for spelling in spellings_of(unit)]
+        stems = (stem_of(field), *field.spellings, *_STEMS.get(field.name, ()))
+        for stem in map(squashed, stems):
+            if stem != _NEED_A_UNIT.get(field.name):
+                self._known.setdefault(stem, Meaning(field, unclear=stem in _UNSCALED))
+            for spelling, unit in units:
+                # IRI in mm/km is a thousand times IRI to some, and a bump integrator's value to others.
+                unclear = unit is BUMP_INTEGRATOR and (stem, spelling) == ("iri", "mmkm")
+                self._known.setdefault(stem + spelling, Meaning(field, unit, unclear=unclear))
+        for spelling in spellings_of(units_of(field)[0]):
+            self._known.setdefault(squashed(field.name) + spelling, Meaning(field, units_of(field)[0]))
+
+    def _parse_mapping(self, mapping: str) -> tuple[str, str]:
+        header, equals, name = (part.strip() for part in mapping.rpartition("="))
+        if not equals or not header:
+            raise InputError(
+                f"--column takes HEADER=NAME, such as 'Chainage=chainage_m', not {quoted(mapping)}"
+            )
+        meaning = self._look_up(split_lane(name)[1])
+        if name and (meaning is None or meaning.unclear):
+            raise InputError(
+                f"--column takes HEADER=NAME, and {quoted(name)} is not a name that says what a column holds; "
+                f"use one of {', '.join(self.fields)}, or one with another unit, such as iri_in_mi"
+            )
+        return header, name
+
+    def lane_and_label(self, header: str) -> tuple[Lane | None, str]:
+        """The lane in a header, or in the name that it is mapped to, and what is left of it."""
+        mapped_lane, label = split_lane(self._mapped.get(squashed(header), ""))
+        if mapped_lane:
+            return mapped_lane, label
+        return (None, header) if squashed(header) in self._known else split_lane(header)
+
+    def is_mapped(self, header: str) -> bool:
+        return squashed(header) in self._mapped
+
+    def meaning(self, header: str) -> Meaning | None:
+        """Of a header with no lane in it."""
+        if not self.is_mapped(header):
+            return self._look_up(header)
+        meaning = self._look_up(self._mapped[squashed(header)])
+        if meaning is None:
+            return None
+        end = meaning.end or (_end_in(words_of(header)) if meaning.field.name in _HAVE_ENDS else None)
+        return meaning._replace(unit=meaning.unit or units_of(meaning.field)[0], end=end, mapped=True)
+
+    def _look_up(self, header: str) -> Meaning | None:
+        text = squashed(header)
+        if found := self._known.get(text):
+            return found
+        if text.startswith(_ROUGHNESS_METERS) and (found := self._known.get("roughness" + text)):
+            return found
+        if text in _BARE_LOADS:
+            return Meaning(self.fields["cumulative_esal"], unclear=True)
+        words = words_of(header)
+        if end := _end_in(words):
+            rest = "".join(word for word in words if word not in _ENDS)
+            found = self._known.get(rest) or (self._known.get("chainage" + rest) if rest else None)
+            if found and found.field.name in _HAVE_ENDS:
+                return found._replace(end=end)
+        name, *remark = _BRACKET.split(header, maxsplit=1)
+        if remark and (found := self._look_up(name)):
+            return found._replace(unclear=len(units_of(found.field)) > 1)
+        return None
+
+
+def _end_in(words: Sequence[str]) -> Literal["start", "end"] | None:
+    return next((_ENDS[word] for word in words if word in _ENDS), None)
+
+
+vocabulary_of = lru_cache(maxsize=32)(Vocabulary)

@@ -1,0 +1,85 @@
+"""Lays a job's results beside the rows that they answer."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from pavecast.columns import Labels
+from pavecast.results import Column, Output, Results, flag_names
+from pavecast.tables.headers import unique_names
+
+FLAG_SEPARATOR = ";"
+
+
+def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = ()) -> list[pl.Series]:
+    """A `nested` format has lists for the flags and the years; a flat one has text, and a column a year."""
+    whole = {output.name for output in outputs if output.kind == "integer"}
+    columns = [
+        series
+        for name, column in results.columns.items()
+        for series in _series_of(name, column, nested, name in whole)
+    ]
+    if results.faults.codes is None:
+        return [*columns, _flags(results, nested), pl.Series("error", dtype=pl.String).clear(results.size)]
+    # A failed row has no answer, not the answer "no".
+    failed = np.flatnonzero(results.faults.failed.repeat(results.rows_each))
+    columns = [column.scatter(failed, None) if column.dtype == pl.Boolean else column for column in columns]
+    return [*columns, _flags(results, nested), text_column("error", results.errors())]
+
+
+def joined(
+    kept: pl.DataFrame | None, results: Results, nested: bool, outputs: Sequence[Output] = ()
+) -> pl.DataFrame:
+    columns = result_columns(results, nested, outputs)
+    if kept is None:
+        return pl.DataFrame(columns)
+    if results.rows_each > 1:
+        kept = kept[np.arange(kept.height).repeat(results.rows_each)]
+    if renamed := earlier_names(kept.columns, {column.name for column in columns}):
+        kept = kept.rename(renamed)
+    return kept.hstack(columns)
+
+
+def earlier_names(kept: Sequence[str], added: Collection[str]) -> dict[str, str]:
+    """New names for the input's columns that a result column would replace."""
+    clashing = [name for name in kept if name in added]
+    if not clashing:
+        return {}
+    return dict(zip(clashing, unique_names((f"{name}_earlier" for name in clashing), kept), strict=True))
+
+
+def text_column(name: str, labels: Labels) -> pl.Series:
+    codes = labels.codes.ravel()
+    return pl.Series(name, [None, *labels.names], pl.String).gather((codes + 1).astype(np.uint32))
+
+
+def _series_of(name: str, column: Column, nested: bool, whole: bool) -> Iterator[pl.Series]:
+    shape = column.codes.shape if isinstance(column, Labels) else column.shape
+    if len(shape) == 1:
+        yield _flat(name, column, whole)
+    elif nested:
+        yield _flat(name, column, whole).reshape((-1, shape[1])).arr.to_list()
+    else:
+        for year in range(shape[1]):
+            one = (
+                Labels(column.codes[:, year], column.names) if isinstance(column, Labels) else column[:, year]
+            )
+            yield _flat(f"{name}_y{year}", one, whole)
+
+
+def _flat(name: str, column: Column, whole: bool) -> pl.Series:
+    if isinstance(column, Labels):
+        return text_column(name, column)
+    series = pl.Series(name, column.ravel(), nan_to_null=True)
+    return series.cast(pl.Int64) if whole else series
+
+
+def _flags(results: Results, nested: bool) -> pl.Series:
+    # The bits index a small table of their names.
+    names = [flag_names(bits) for bits in range(int(results.flags.max(initial=0)) + 1)]
+    if nested:
+        table = pl.Series("flags", names, pl.List(pl.String))
+    else:
+        table = pl.Series("flags", [FLAG_SEPARATOR.join(some) or None for some in names], pl.String)
+    return table.gather(results.flags.astype(np.uint32))

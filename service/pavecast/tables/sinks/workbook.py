@@ -1,0 +1,116 @@
+"""Excel workbooks. Text is written as text, whatever it starts with."""
+
+import io
+import math
+import re
+import tempfile
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any, BinaryIO
+
+import polars as pl
+import xlsxwriter
+
+from pavecast.errors import LimitError, quoted
+from pavecast.tables.cells.text import as_text
+from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
+from pavecast.tables.sources.source import Origin
+
+_MOST_COLUMNS = 16_384
+_LONGEST_TEXT = 32_767
+_MOST_DIGITS = 15
+_FIRST_YEAR = 1900
+_WIDTH_CHARACTERS = (11, 40)
+# No leading zero and no exponent: 007 and 1E5 are more likely names.
+_NUMERAL = re.compile(r"(-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?)(%?)")
+
+
+def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin) -> None:
+    packed = io.BytesIO()
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "use_zip64": True}
+        try:
+            with xlsxwriter.Workbook(packed, settings) as workbook:
+                sheet = _Sheet(workbook, origin)
+                for frame in frames:
+                    sheet.append(frame)
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+class _Sheet:
+    def __init__(self, workbook: Any, origin: Origin) -> None:
+        self._sheet, self._origin, self._row = workbook.add_worksheet("Results"), origin, 0
+        self._bold = workbook.add_format({"bold": True})
+        self._day = workbook.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._percent = workbook.add_format({"num_format": "0.0##%"})
+
+    def append(self, frame: pl.DataFrame) -> None:
+        names = frame.columns
+        if self._row == 0:
+            self._start(names)
+        if self._row + frame.height > WORKBOOK_ROWS + 1:
+            raise too_long_for_a_workbook()
+        columns = [cells if _has_cell_type(cells.dtype) else as_text(cells) for cells in frame]
+        for values in zip(*(cells.to_list() for cells in columns), strict=True):
+            for place, value in enumerate(values):
+                if value is not None:
+                    self._write(place, names[place], value)
+            self._row += 1
+
+    def _start(self, names: list[str]) -> None:
+        if len(names) > _MOST_COLUMNS:
+            raise LimitError(f"A workbook holds {_MOST_COLUMNS:,} columns; write .csv or .parquet instead")
+        least, most = _WIDTH_CHARACTERS
+        for place, name in enumerate(names):
+            self._sheet.set_column(place, place, min(max(len(name) + 2, least), most))
+            self._write_text(place, name, self._bold)
+        self._sheet.freeze_panes(1, 0)
+        self._row = 1
+
+    def _write(self, place: int, name: str, value: Any) -> None:
+        sheet, row = self._sheet, self._row
+        if isinstance(value, str):
+            if not (name in self._origin.numerals and self._write_numeral(place, name, value)):
+                self._write_text(place, value)
+        elif isinstance(value, bool):
+            sheet.write_boolean(row, place, value)
+        elif isinstance(value, date) and value.year >= _FIRST_YEAR:
+            sheet.write_datetime(
+                row, place, value, self._moment if isinstance(value, datetime) else self._day
+            )
+        elif (isinstance(value, float) and math.isfinite(value)) or (
+            isinstance(value, int) and abs(value) < 10**_MOST_DIGITS
+        ):
+            sheet.write_number(row, place, value)
+        elif value == value:
+            self._write_text(place, str(value))
+
+    def _write_numeral(self, place: int, name: str, text: str) -> bool:
+        """Write text as a number if that loses nothing."""
+        if not (found := _NUMERAL.fullmatch(text)):
+            return False
+        digits, decimals, percent = found.groups()
+        exact = len(digits) <= _MOST_DIGITS and digits != "-0" and not (decimals or "").endswith("0")
+        if not (exact or name in self._origin.measures) or not math.isfinite(number := float(digits)):
+            return False
+        self._sheet.write_number(self._row, place, *((number / 100, self._percent) if percent else (number,)))
+        return True
+
+    def _write_text(self, place: int, text: str, *style: Any) -> None:
+        if len(text) > _LONGEST_TEXT:
+            raise LimitError(
+                f"A workbook's cell holds {_LONGEST_TEXT:,} characters, and {quoted(text)} is longer; "
+                "write another format"
+            )
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # The library takes such a string for its own markup, unless it comes in pieces.
+            self._sheet.write_rich_string(self._row, place, text[0], text[1], text[2:], *style)
+        else:
+            self._sheet.write_string(self._row, place, text, *style)
+
+
+def _has_cell_type(dtype: pl.DataType) -> bool:
+    return dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime)

@@ -1,0 +1,59 @@
+"""Parquet and Arrow, whose columns already have names and types."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from pavecast.errors import InputError, quoted
+from pavecast.tables.formats import ARROW_STREAM, PARQUET, Format
+from pavecast.tables.options import Limits
+from pavecast.tables.sources.source import Chunk, Source
+from pavecast.tables.sources.unpacked_size import arrow_size, parquet_size
+
+CHUNK_ROWS = 100_000
+_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+
+
+def read_columnar(table: Path | bytes, form: Format, limits: Limits) -> Source:
+    """A file is read a chunk at a time. Bytes are unpacked whole, once their size is known to be allowed."""
+    return Source(_streamed(table, form) if isinstance(table, Path) else _whole(table, form, limits))
+
+
+def _whole(content: bytes, form: Format, limits: Limits) -> Iterator[Chunk]:
+    try:
+        size = parquet_size(content) if form is PARQUET else arrow_size(content)
+        limits.check_rows(size.rows)
+        limits.check_bytes(size.unpacked_bytes)
+        cells = pl.read_ipc_stream(content) if form is ARROW_STREAM else _scan(content, form).collect()
+    except (*_DAMAGE, ValueError) as error:
+        raise _damaged(form, error) from None
+    # Rows can share one long text, which each would get a copy of in the answer.
+    if size.shares_text:
+        texts = cells.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
+        limits.check_bytes(sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in texts))
+    yield Chunk.numbered(cells)
+
+
+def _streamed(path: Path, form: Format) -> Iterator[Chunk]:
+    try:
+        table = pl.read_ipc_stream(path).lazy() if form is ARROW_STREAM else _scan(path, form)
+        total, done = table.select(pl.len()).collect().item(), 0
+        if not total:
+            yield Chunk.numbered(table.collect())
+            return
+        for cells in table.collect_batches(chunk_size=CHUNK_ROWS):
+            yield replace(Chunk.numbered(cells, done + 1), fraction_read=(done + cells.height) / total)
+            done += cells.height
+    except _DAMAGE as error:
+        raise _damaged(form, error) from None
+
+
+def _scan(table: Path | bytes, form: Format) -> pl.LazyFrame:
+    scan = pl.scan_parquet if form is PARQUET else pl.scan_ipc
+    return scan(table, glob=False, hive_partitioning=False)
+
+
+def _damaged(form: Format, error: BaseException) -> InputError:
+    return InputError(f"The table cannot be read as {form.title}: {quoted(error, 100)}")

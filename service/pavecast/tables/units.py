@@ -1,0 +1,142 @@
+"""The units that a header can name, and the signs that a column is not in the unit assumed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pavecast.columns import Floats, Mask
+from pavecast.fields import IN_MI_PER_M_KM, Field
+
+KM_A_MILE = 1.609344
+MM_AN_INCH = 25.4
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    """`suffix` ends a column's name, as in `chainage_m`; `spellings` are what else a header may say."""
+
+    suffix: str
+    spellings: tuple[str, ...] = ()
+    # Kept apart so that 247310 m is exactly 247.31 km.
+    times: float = 1
+    per: float = 1
+    formula: Callable[[Floats], Floats] | None = None
+
+    def to_standard(self, values: Floats) -> Floats:
+        if self.formula is None and self.times == self.per:
+            return values
+        with np.errstate(over="ignore"):
+            return self.formula(values) if self.formula else values * self.times / self.per
+
+
+def iri_from_bump_integrator(mm_km: Floats) -> Floats:
+    """BI = 630 IRI^1.12. A negative value stays negative, and so fails its row."""
+    iri_m_km: Floats = np.sign(mm_km) * (np.abs(mm_km) / 630) ** (1 / 1.12)
+    return iri_m_km
+
+
+def iri_from_naasra(counts_km: Floats) -> Floats:
+    return (counts_km + 1.27) / 26.49
+
+
+BUMP_INTEGRATOR = Unit(
+    "bi_mm_km", ("mm/km", "bi", "bump integrator", "bump integrator mm/km"), formula=iri_from_bump_integrator
+)
+METRES = Unit("m", ("metres", "meters", "metre", "meter"), per=1000)
+FRACTION = Unit("fraction", ("ratio", "proportion"), times=100)
+_PERCENT = ("%", "pct", "percentage")
+_LOADS = (
+    Unit("", ("esal", "esals", "axles", "esal/year", "esals/year", "esals/yr", "/year", "/yr")),
+    Unit("1e3", ("thousands", "thousand", "10^3", "x10^3", "x1000", "1000s"), times=1e3),
+    Unit("1e4", ("10^4", "x10^4", "10^4 axles", "10^4 axles/lane", "10^4 esal", "10^4 esals"), times=1e4),
+    Unit("1e6", ("millions", "million", "10^6", "x10^6", "msa", "million esals"), times=1e6),
+)
+
+# By the field's standard unit, which comes first.
+_UNITS = {
+    "m/km": (
+        Unit("m_km", ("mm/m",)),
+        Unit("in_mi", ("in/mile", "inches/mile", "inch/mile", "inches/mi"), per=IN_MI_PER_M_KM),
+        BUMP_INTEGRATOR,
+        Unit("naasra", ("naasra counts", "naasra counts/km", "counts/km"), formula=iri_from_naasra),
+    ),
+    "years": (
+        Unit("years", ("year", "yrs", "yr", "y")),
+        Unit("months", ("month", "mo"), per=12),
+        Unit("days", per=365.25),
+    ),
+    "km": (
+        Unit("km", ("kms", "kilometres", "kilometers", "km+m")),
+        METRES,
+        Unit("mi", ("mile", "miles"), times=KM_A_MILE),
+        Unit("ft", ("feet",), times=KM_A_MILE, per=5280),
+    ),
+    "mm": (
+        Unit("mm", ("millimetres", "millimeters")),
+        Unit("in", ("inch", "inches"), times=MM_AN_INCH),
+        Unit("cm", times=10),
+    ),
+    "%": (Unit("percent", (*_PERCENT, "% area", "area %", "% aadt")), FRACTION),
+    "% a year": (Unit("percent", (*_PERCENT, "%/year", "%/yr", "% a year", "% pa")), FRACTION),
+    "ESALs": _LOADS,
+    "ESALs a year": _LOADS,
+    "vehicles a day": (Unit("", ("vpd", "veh/day", "vehicles/day", "vehicles", "vehicles a day")),),
+    "degrees": (Unit("", ("deg", "degrees", "dd", "decimal degrees", "wgs84")),),
+}
+_NO_UNIT = (Unit(""),)
+
+# Shares that are never all this small, unless they were saved as fractions of 1.
+_LEAST_LIKELY_PERCENT = {
+    "truck_percent": 1.0,
+    "direction_percent": 1.0,
+    "lane_percent": 1.0,
+    "traffic_growth_percent": 0.2,
+}
+# Under a header with no unit, a median outside these is more likely metres, or inches.
+_USUAL_MEDIAN = {"length_km": (0.0, 9.99), "rut_mm": (1.0, 200.0)}
+_LONGEST_USUAL_STEP_KM = 9.99
+_FEWEST_TO_OVERRULE_A_HEADER = 3
+
+
+def units_of(field: Field) -> tuple[Unit, ...]:
+    return _UNITS.get(field.unit, _NO_UNIT)
+
+
+def stem_of(field: Field) -> str:
+    """The field's name without its unit."""
+    if not (suffix := units_of(field)[0].suffix):
+        return field.name
+    return field.name.removesuffix(f"_{suffix}").removesuffix("_pct")
+
+
+def name_in(field: Field, unit: Unit) -> str:
+    """The column name that says both the field and the unit."""
+    return field.name if unit == units_of(field)[0] else f"{stem_of(field)}_{unit.suffix}"
+
+
+def is_possible(field: Field, unit: Unit, values: Floats) -> Mask:
+    standard = unit.to_standard(values)
+    return (standard >= field.low) & (standard <= field.high)
+
+
+def is_doubtful(field: Field, stated: Unit | None, values: Floats) -> bool:
+    """Whether a column's finite values look like another unit than the stated one, or else the standard."""
+    standard, *others = units_of(field)
+    if not others:
+        return False
+    if field.name in _LEAST_LIKELY_PERCENT and stated is not FRACTION:
+        return bool(0 < np.abs(values).max() <= _LEAST_LIKELY_PERCENT[field.name])
+    if stated is not None:
+        return (
+            values.size >= _FEWEST_TO_OVERRULE_A_HEADER
+            and not is_possible(field, stated, values).any()
+            and any(is_possible(field, unit, values).all() for unit in (standard, *others))
+        )
+    if field.name == "chainage_km" and (values == np.rint(values)).all():
+        steps = np.diff(np.unique(values))
+        if steps.size and np.median(steps) > _LONGEST_USUAL_STEP_KM:
+            return True
+    low, high = _USUAL_MEDIAN.get(field.name, (field.low, field.high))
+    median = np.median(values, keepdims=True)
+    return not low <= median[0] <= high and any(is_possible(field, unit, median)[0] for unit in others)

@@ -1,0 +1,48 @@
+"""Tables that come and go as bytes, for the service."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from pavecast.jobs.contract import Job
+from pavecast.results import Output, Results
+from pavecast.tables.formats import Format
+from pavecast.tables.headers import vocabulary_of
+from pavecast.tables.joining import joined
+from pavecast.tables.layout import Wanted
+from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.reader import Batch
+from pavecast.tables.reading import Table
+from pavecast.tables.sources.opening import open_bytes
+from pavecast.tables.sources.source import Origin
+from pavecast.tables.writing import write_frames
+
+
+def read_upload(content: bytes, form: Format, job: Job[Any], options: TableOptions, limits: Limits) -> Batch:
+    """The whole table with its notes. One that is past the limits is refused before it is unpacked."""
+    wanted = Wanted.by(job)
+    source = open_bytes(content, form, vocabulary_of(wanted.fields, options.column), options, limits)
+    table = Table(source, wanted, options)
+    batch = table.whole(limits)
+    batch.origin, batch.notes = table.origin, table.notes()
+    return batch
+
+
+def encode_results(
+    results: Results,
+    form: Format,
+    kept: Batch | Sequence[str | None] | None,
+    options: TableOptions | None = None,
+    outputs: Sequence[Output] = (),
+) -> bytes:
+    """The results beside an upload's columns, beside some ids, or alone. `outputs` are the job's."""
+    if isinstance(kept, Batch):
+        cells, origin = kept.kept, kept.origin
+    else:
+        cells, origin = None if kept is None else pl.Series("id", kept, pl.String).to_frame(), Origin()
+    file = io.BytesIO()
+    frame = joined(cells, results, form.nested, outputs)
+    write_frames(iter([frame]), file, form, origin, options or TableOptions())
+    return file.getvalue()

@@ -1,0 +1,121 @@
+"""Turns a survey report with a column for each lane and index into a row for each lane."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from pavecast.errors import InputError, quoted
+from pavecast.fields import LANE_INDICES
+from pavecast.tables.cells.text import as_text
+from pavecast.tables.headers import Lane, Vocabulary, squashed, unique_names
+from pavecast.tables.layout import Wanted, mapping_flag
+from pavecast.tables.options import TableOptions
+from pavecast.tables.sources.source import Chunk
+
+
+class WideReport:
+    """`columns` gives each lane's headers by their label, which is the header less the lane."""
+
+    def __init__(
+        self,
+        headers: Sequence[str],
+        columns: dict[Lane, dict[str, str]],
+        vocabulary: Vocabulary,
+        wanted: Wanted,
+        options: TableOptions,
+    ) -> None:
+        self._labels = list(dict.fromkeys(label for lane in columns.values() for label in lane))
+        of_lanes = {header for lane in columns.values() for header in lane.values()}
+        common = [header for header in headers if header not in of_lanes]
+        self._lanes = {lane: own for lane, own in columns.items() if wanted.lane in (None, lane.number)}
+        if not self._lanes:
+            raise InputError(
+                f"The report has no columns for lane {wanted.lane}, which the model predicts from"
+            )
+        sided = all(lane.side for lane in columns) and "direction" not in _fields_of(common, vocabulary)
+        self._forward_side = options.with_chainage[0] if sided else None
+        added = ["direction", "lane"] if sided else ["lane"]
+        self._common = dict(zip(common, unique_names(common, [*added, *self._labels]), strict=True))
+
+        # A column such as the mean IRI of all lanes is kept, but the lanes' own are read.
+        by_lane = _fields_of(self._labels, vocabulary)
+        shared = [new for old, new in self._common.items() if not _fields_of([old], vocabulary) & by_lane]
+        self.headers_to_read = (*shared, *added, *self._labels)
+        self.notes = [
+            f"Each lane's {quoted(label)} was not read; to use it, say what it is, as in "
+            + mapping_flag(label, "NAME")
+            for label in self._labels
+            if not vocabulary.meaning(label) and not vocabulary.is_mapped(label)
+        ]
+        if sided:
+            self.notes.append(
+                f"The {options.with_chainage} lanes are taken to run with the chainage (see --with-chainage)"
+            )
+
+    @classmethod
+    def find(
+        cls, headers: Sequence[str], vocabulary: Vocabulary, wanted: Wanted, options: TableOptions
+    ) -> Self | None:
+        tagged = [(header, *vocabulary.lane_and_label(header)) for header in headers]
+        of_lanes = [(header, lane, label) for header, lane, label in tagged if lane and label]
+        indices = {field.name for field in wanted.fields}.intersection(LANE_INDICES)
+        if not indices & _fields_of([label for *_, label in of_lanes], vocabulary):
+            return None
+        if "lane" in _fields_of(headers, vocabulary):
+            return None
+        uses = Counter(squashed(label) for *_, label in of_lanes)
+        first_spelling: dict[str, str] = {}
+        columns: dict[Lane, dict[str, str]] = {}
+        for header, lane, label in of_lanes:
+            if uses[squashed(label)] == 1 and not _fields_of([label], vocabulary):
+                continue
+            label = first_spelling.setdefault(squashed(label), label)
+            if (other := columns.setdefault(lane, {}).setdefault(label, header)) != header:
+                raise InputError(f"{quoted(other)} and {quoted(header)} name the same lane and measurement")
+        return cls(
+            headers,
+            dict(sorted(columns.items(), key=lambda item: _order(item[0]))),
+            vocabulary,
+            wanted,
+            options,
+        )
+
+    @property
+    def rows_each(self) -> int:
+        return len(self._lanes)
+
+    def long_names(self, headers: frozenset[str]) -> frozenset[str]:
+        """What those columns are called in the long table."""
+        labels = {label for own in self._lanes.values() for label, header in own.items() if header in headers}
+        return frozenset(labels | {new for old, new in self._common.items() if old in headers})
+
+    def lengthen(self, chunk: Chunk) -> Chunk:
+        """Each row becomes a row for each lane, in place."""
+        cells, height = chunk.cells, chunk.cells.height
+        source_rows = np.arange(height).repeat(self.rows_each)
+        stacked_rows = np.arange(height * self.rows_each).reshape(self.rows_each, height).T.ravel()
+        columns = [cells[old].gather(source_rows).alias(new) for old, new in self._common.items()]
+        if self._forward_side:
+            directions = [1 if lane.side == self._forward_side else -1 for lane in self._lanes]
+            columns.append(pl.Series("direction", np.tile(directions, height)))
+        columns.append(pl.Series("lane", np.tile([lane.number for lane in self._lanes], height)))
+        blank = pl.Series([None] * height)
+        for label in self._labels:
+            parts = [cells[own[label]] if label in own else blank for own in self._lanes.values()]
+            numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
+            parts = [part.cast(pl.Float64) if numeric else as_text(part) for part in parts]
+            columns.append(pl.concat(parts).gather(stacked_rows).alias(label))
+        damaged = None if chunk.damaged is None else chunk.damaged[source_rows]
+        return replace(chunk, cells=pl.DataFrame(columns), rows=chunk.rows[source_rows], damaged=damaged)
+
+
+def _order(lane: Lane) -> tuple[str, int]:
+    return lane.side or "", lane.number
+
+
+def _fields_of(headers: Sequence[str], vocabulary: Vocabulary) -> set[str]:
+    return {meaning.field.name for header in headers if (meaning := vocabulary.meaning(header))}
