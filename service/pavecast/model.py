@@ -2,12 +2,18 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.catalog import find_bundle
 from pavecast.errors import UnknownModelError
 from pavecast.jobs.contract import Job
+
+if TYPE_CHECKING:
+    from pavecast.tables.frames import Scorer
+
+# A pandas or polars DataFrame, an Arrow table or record batch, or a list of dicts.
+TableT = TypeVar("TableT")
 
 # Named, not imported, so that a command pays only for the job that it runs.
 _JOB_CLASSES = {
@@ -30,6 +36,37 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<pavecast.Model {self.card.name} {self.card.version}>"
+
+    def iri(self, table: TableT, **options: Any) -> TableT:
+        """The table with each section's roughness at its age and traffic.
+
+        The options are the command's flags, with underscores. A bad row keeps its place and has `error`;
+        with `on_error="raise"` it raises InputError instead.
+        """
+        return self._score("iri", table, options)
+
+    def forecast(self, table: TableT, **options: Any) -> TableT:
+        """The table with each section's roughness year by year, as lists. Options are as for `iri`."""
+        return self._score("forecast", table, options)
+
+    def lanes(self, table: TableT, **options: Any) -> TableT:
+        """The table with a row for each section and unsurveyed lane. Options are as for `iri`."""
+        return self._score("lanes", table, options)
+
+    def network_summary(self, table: TableT, **options: Any) -> TableT:
+        """The totals of a `forecast` with these options, a row for each year."""
+        summary: TableT = self._scorer("forecast", options).summarise(table)
+        return summary
+
+    def _score(self, job_name: str, table: TableT, options: dict[str, Any]) -> TableT:
+        scored: TableT = self._scorer(job_name, options).score(table)
+        return scored
+
+    def _scorer(self, job_name: str, options: dict[str, Any]) -> "Scorer":
+        # Imported late so that a service that is sent only JSON never loads polars.
+        from pavecast.tables.frames import Scorer
+
+        return Scorer(self.job(job_name), options)
 
     def job(self, name: str) -> Job[Any]:
         if name not in self._jobs:

@@ -21,11 +21,10 @@ def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = (
         for series in _series_of(name, column, nested, name in whole)
     ]
     if results.faults.codes is None:
-        return [*columns, _flags(results, nested), pl.Series("error", dtype=pl.String).clear(results.size)]
-    # A failed row has no answer, not the answer "no".
-    failed = np.flatnonzero(results.faults.failed.repeat(results.rows_each))
-    columns = [column.scatter(failed, None) if column.dtype == pl.Boolean else column for column in columns]
-    return [*columns, _flags(results, nested), text_column("error", results.errors())]
+        errors = pl.Series("error", dtype=pl.String).clear(results.size)
+    else:
+        errors = text_column("error", results.errors())
+    return [*columns, _flags(results, nested), errors]
 
 
 def joined(

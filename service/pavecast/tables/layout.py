@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pavecast.errors import InputError, quoted
@@ -43,7 +42,6 @@ class Layout(NamedTuple):
     notes: tuple[str, ...]
 
 
-@lru_cache(maxsize=64)
 def find_layout(
     headers: tuple[str, ...], vocabulary: Vocabulary, wanted: Wanted, options: TableOptions
 ) -> Layout:

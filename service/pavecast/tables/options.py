@@ -8,7 +8,8 @@ from typing import Any, Literal, Self
 
 import pydantic
 
-from pavecast.errors import InputError, LimitError, Problem
+from pavecast.errors import LimitError
+from pavecast.options import parse_options
 
 BYTES_A_CELL = 16
 
@@ -43,11 +44,7 @@ class TableOptions(pydantic.BaseModel):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(given)
-        except pydantic.ValidationError as error:
-            problems = [Problem(None, str(found["loc"][0]), found["msg"]) for found in error.errors()]
-            raise InputError.of(problems) from None
+        return parse_options(cls, given)
 
     @pydantic.field_validator("column", mode="before")
     @classmethod

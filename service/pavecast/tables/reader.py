@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -41,24 +41,28 @@ class Batch:
         return None if self.id_header is None else as_text(self.kept[self.id_header]).to_list()
 
 
+class Plan(NamedTuple):
+    wide: WideReport | None
+    layout: Layout
+
+
 @lru_cache(maxsize=64)
-def _plan(
-    headers: tuple[str, ...], wanted: Wanted, options: TableOptions
-) -> tuple[WideReport | None, Layout]:
+def plan_of(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
+    """What the headers alone decide."""
     vocabulary = vocabulary_of(wanted.fields, options.column)
     known = {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
     for header in vocabulary.mappings:
         if squashed(header) not in known:
             raise InputError(f"--column names {quoted(header)}, but the table has no such header")
     wide = WideReport.find(headers, vocabulary, wanted, options)
-    return wide, find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options)
+    return Plan(wide, find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options))
 
 
 class Reader:
     """Reads one table. All that it decides comes from the headers and the first rows, whatever the chunks."""
 
-    def __init__(self, first: Chunk, wanted: Wanted, options: TableOptions) -> None:
-        self.wide, self.layout = _plan(tuple(first.cells.columns), wanted, options)
+    def __init__(self, first: Chunk, plan: Plan, wanted: Wanted, options: TableOptions) -> None:
+        self.wide, self.layout = plan
         self._first, self._options = first, options
         self._wanted_names = {field.name for field in wanted.fields}
         self._dates: dict[str, DateColumn] = {}

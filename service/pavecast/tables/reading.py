@@ -15,7 +15,7 @@ from pavecast.fields import LANE_INDICES, Field
 from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import Limits, TableOptions
-from pavecast.tables.reader import Batch, Reader
+from pavecast.tables.reader import Batch, Reader, plan_of
 from pavecast.tables.sources.opening import open_file
 from pavecast.tables.sources.source import Chunk, Origin, Source
 
@@ -27,7 +27,8 @@ class Table:
 
     def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
         first = next(source.chunks)
-        self.reader = Reader(first, wanted, options)
+        self.headers = tuple(first.cells.columns)
+        self.reader = Reader(first, plan_of(self.headers, wanted, options), wanted, options)
         self.chunks: Iterator[Chunk] = chain([first], source.chunks)
         self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
         self._source, self._notes = source, list(source.notes)

@@ -100,7 +100,7 @@ _FEWEST_TO_OVERRULE_A_HEADER = 3
 
 
 def units_of(field: Field) -> tuple[Unit, ...]:
-    return _UNITS.get(field.unit, _NO_UNIT)
+    return _UNITS.get(field.unit, _NO_UNIT) if field.kind == "number" else _NO_UNIT
 
 
 def stem_of(field: Field) -> str:

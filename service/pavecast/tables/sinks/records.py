@@ -13,7 +13,7 @@ from pavecast.fields import FIELDS
 from pavecast.tables.cells.text import to_json
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reader import Reader
+from pavecast.tables.reader import Reader, plan_of
 from pavecast.tables.sources.records import FEATURE_COLUMNS
 from pavecast.tables.sources.source import Chunk
 
@@ -54,11 +54,10 @@ def _geometries(frame: pl.DataFrame, options: TableOptions) -> Iterator[Any]:
     lon = lat = np.full(frame.height, np.nan)
     # The coordinates are a courtesy here: they stay among the properties even if they cannot be read.
     with suppress(InputError):
-        chunk = Chunk.numbered(frame)
         mapped = tuple(mapping for mapping in options.column if mapping.endswith(("=lat", "=lon")))
-        sections = (
-            Reader(chunk, _POSITION, options.model_copy(update={"column": mapped})).read(chunk).sections
-        )
+        options, chunk = options.model_copy(update={"column": mapped}), Chunk.numbered(frame)
+        plan = plan_of(tuple(frame.columns), _POSITION, options)
+        sections = Reader(chunk, plan, _POSITION, options).read(chunk).sections
         lon, lat = sections.number("lon"), sections.number("lat")
     return (
         {"type": "Point", "coordinates": [x, y]} if abs(x) <= 180 and abs(y) <= 90 else None

@@ -1,0 +1,148 @@
+"""Where a command's table goes, and what the command says about the run."""
+
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import polars as pl
+
+from pavecast.cli.text_table import text_table
+from pavecast.errors import InputError
+from pavecast.results import FLAG_MEANINGS
+from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
+from pavecast.tables.options import TableOptions
+from pavecast.tables.reading import STANDARD_INPUT, Table, print_notes
+from pavecast.tables.scoring import Tally
+from pavecast.tables.writing import whole_file, write_frames
+
+EXIT_ROWS_FAILED = 1
+_EXIT_BY_SIGNAL = 128
+_SIGPIPE = 13
+_MOST_ROWS_SHOWN = 50
+_YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
+
+
+class Destination(NamedTuple):
+    path: Path | None
+    form: Format
+    # A terminal gets a table to read, unless a format was asked for.
+    is_terminal: bool
+
+    @classmethod
+    def of(cls, path: Path | None, format_name: FormatName | None) -> Self:
+        path = None if path == STANDARD_INPUT else path
+        form = FORMATS[format_name] if format_name else format_to_write(path) if path else CSV
+        return cls(path, form, path is None and format_name is None and sys.stdout.isatty())
+
+    def write(
+        self, frames: Iterator[pl.DataFrame], table: Table, options: TableOptions, brief: bool = True
+    ) -> None:
+        """With `brief`, a terminal is shown only the id and the results, and of the years only three."""
+        if self.is_terminal:
+            _show(frames, table, brief)
+            return
+        # As an exception, a request to stop clears away the unfinished file.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_EXIT_BY_SIGNAL + number))
+        try:
+            with whole_file(self.path) as file:
+                write_frames(frames, file, self.form, table.origin, options)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(_EXIT_BY_SIGNAL + _SIGPIPE)
+
+
+def refuse_overwriting(source: Path, *targets: Path | None) -> None:
+    named = [target for target in targets if target and target != STANDARD_INPUT]
+    if len({target.resolve() for target in named}) < len(named):
+        raise InputError(f"Two outputs would both be written to {named[0]}; give each its own name")
+    for target in targets:
+        with suppress(OSError):
+            read = os.fstat(0) if source == STANDARD_INPUT else source.stat()
+            written = target.stat() if target else os.fstat(1)
+            if read.st_size and os.path.samestat(read, written):
+                raise InputError(f"{target or 'Standard output'} is the input; write to another file")
+
+
+@contextmanager
+def progress(destination: Destination) -> Iterator[Callable[[float | None], None]]:
+    """A bar on a terminal, for a table of more than one chunk. None is an unknown fraction."""
+    if not sys.stderr.isatty() or (destination.path is None and sys.stdout.isatty()):
+        yield lambda _: None
+        return
+    # Only a run that someone watches pays for the library's start-up.
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Working", total=None)
+        yield lambda fraction: bar.update(task, completed=fraction, total=None if fraction is None else 1)
+
+
+def finish(verb: str, table: Table, tally: Tally) -> None:
+    print_notes(table.notes())
+    lines = [f"{flag.name.lower()} ({count:,}): {FLAG_MEANINGS[flag]}" for flag, count in tally.flags.items()]
+    done = f"{verb} {tally.rows - tally.failed:,} of {tally.rows:,} {'row' if tally.rows == 1 else 'rows'}"
+    lines.append(f"{done}; {tally.failed:,} failed:" if tally.failed else f"{done}.")
+    print(*lines, *(f"  {line}" for line in tally.failure_lines()), sep="\n", file=sys.stderr)
+    if tally.failed:
+        sys.exit(EXIT_ROWS_FAILED)
+
+
+def print_summary(years: pl.DataFrame) -> None:
+    """By length if any section has one, else by count. The file that --summary writes has both."""
+    by_length = bool(years["length_km"].sum())
+    shown = [
+        name
+        for name in years.columns
+        if name.endswith("year")
+        or name.startswith("mean_" if by_length else "unweighted_mean_")
+        or (name.endswith("_km" if by_length else "_sections") and "iri" not in name and years[name].sum())
+    ]
+    print("Network summary", text_table(years.select(shown)), sep="\n", file=sys.stderr)
+    if by_length and (lacking := years["sections_without_length"][0]):
+        print_notes([f"The summary leaves out {lacking:,} sections with no length"])
+
+
+def _show(frames: Iterator[pl.DataFrame], table: Table, brief: bool) -> None:
+    first = next(frames)
+    rows = first.height + sum(frame.height for frame in frames)
+    shown = first.head(_MOST_ROWS_SHOWN)
+    names = [name for name in shown.columns if shown[name].count()]
+    if brief:
+        names = _brief(names, table)
+    print(text_table(shown.select(names)))
+    if rows > shown.height or len(names) < first.width:
+        print(
+            f"Shown: {shown.height:,} of {rows:,} rows and {len(names)} of {first.width} columns; --out FILE writes all.",
+            file=sys.stderr,
+        )
+
+
+def _brief(names: list[str], table: Table) -> list[str]:
+    layout = table.reader.layout
+    telling = ("surface", "age_years", "direction", "chainage_km")
+    keys = (
+        [layout.id_header]
+        if layout.id_header
+        else [layout.places[n].header for n in telling if n in layout.places]
+    )
+    start = next(
+        (at for at, name in enumerate(names) if name.startswith("predicted_") and name not in table.headers),
+        None,
+    )
+    results = names[start:] if start is not None else [name for name in names if name == "error"]
+    last = max((int(found[2]) for name in results if (found := _YEAR_COLUMN.fullmatch(name))), default=0)
+
+    def is_shown(name: str) -> bool:
+        if not (found := _YEAR_COLUMN.fullmatch(name)):
+            return True
+        return int(found[2]) == last or (
+            int(found[2]) in (0, last // 2) and not found[1].endswith(("_low", "_high"))
+        )
+
+    return [*(name for name in keys if name in names), *filter(is_shown, results)]

@@ -1,0 +1,103 @@
+"""`pavecast iri`, `forecast` and `lanes`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import polars as pl
+from cyclopts import Parameter
+
+from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
+from pavecast.cli.output import Destination, finish, print_summary, progress, refuse_overwriting
+from pavecast.jobs.contract import Options
+from pavecast.jobs.forecast.options import ForecastOptions
+from pavecast.jobs.lanes import LanesOptions
+from pavecast.model import load
+from pavecast.tables.formats import FormatName, format_to_write
+from pavecast.tables.layout import Wanted
+from pavecast.tables.options import TableOptions
+from pavecast.tables.reading import open_table
+from pavecast.tables.scoring import Tally, refuse_if_too_long, scored_frames
+from pavecast.tables.sources.source import Origin
+from pavecast.tables.writing import whole_file, write_frames
+
+ModelName = Annotated[str, Parameter(help="A shipped model's name, or a model's folder.")]
+SummaryFile = Annotated[Path | None, Parameter(help="A file to write the network summary to.")]
+
+
+def iri(
+    file: TableFile,
+    /,
+    *,
+    model: ModelName,
+    out: OutFile = None,
+    format: OutFormat = None,
+    options: Annotated[Options | None, Parameter(name="*")] = None,
+    table: TableFlags = USUAL_TABLE,
+) -> None:
+    """Predict roughness from age and traffic."""
+    _score("iri", file, model, out, format, options, table)
+
+
+def forecast(
+    file: TableFile,
+    /,
+    *,
+    model: ModelName,
+    out: OutFile = None,
+    format: OutFormat = None,
+    summary: SummaryFile = None,
+    options: Annotated[ForecastOptions | None, Parameter(name="*")] = None,
+    table: TableFlags = USUAL_TABLE,
+) -> None:
+    """Forecast each section from its last survey. The network summary goes to standard error."""
+    _score("forecast", file, model, out, format, options, table, summary)
+
+
+def lanes(
+    file: TableFile,
+    /,
+    *,
+    model: ModelName,
+    out: OutFile = None,
+    format: OutFormat = None,
+    options: Annotated[LanesOptions | None, Parameter(name="*")] = None,
+    table: TableFlags = USUAL_TABLE,
+) -> None:
+    """Predict the unsurveyed lanes from the surveyed one."""
+    _score("lanes", file, model, out, format, options, table)
+
+
+def _score(
+    job_name: str,
+    file: Path,
+    model: str,
+    out: Path | None,
+    format_name: FormatName | None,
+    given: Options | None,
+    table_options: TableOptions,
+    summary_file: Path | None = None,
+) -> None:
+    destination = Destination.of(out, format_name)
+    refuse_overwriting(file, out, summary_file)
+    job = load(model).job(job_name)
+    options = given or job.options()
+    tally = Tally(summary=job.summary(options))
+    with ExitStack() as stack:
+        # Opened first, so that a summary that cannot be written stops the run before the work.
+        if summary_file:
+            summary_form, summary_sink = (
+                format_to_write(summary_file),
+                stack.enter_context(whole_file(summary_file)),
+            )
+        table = stack.enter_context(open_table(file, Wanted.by(job), table_options))
+        refuse_if_too_long(table, destination.form, job.rows_each)
+        with progress(destination) as show_progress:
+            frames = scored_frames(table, job, options, destination.form.nested, tally, show_progress)
+            destination.write(frames, table, table_options)
+        if tally.summary is not None:
+            years = pl.DataFrame(tally.summary.rows(), infer_schema_length=None)
+            print_summary(years)
+            if summary_file:
+                write_frames(iter([years]), summary_sink, summary_form, Origin(), table_options)
+    finish("Scored", table, tally)

@@ -1,0 +1,201 @@
+"""Scores a table held in memory, and gives back one of the same kind.
+
+Only the columns that are read are converted, so the others keep their types and pandas keeps its index.
+"""
+
+import logging
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pavecast.errors import InputError, quoted
+from pavecast.jobs.contract import Job
+from pavecast.results import Results
+from pavecast.tables.headers import unique_names
+from pavecast.tables.joining import earlier_names, joined, result_columns
+from pavecast.tables.layout import Wanted
+from pavecast.tables.options import TableOptions
+from pavecast.tables.reader import Batch, Reader, plan_of
+from pavecast.tables.sources.records import column_of
+from pavecast.tables.sources.source import Chunk
+
+_log = logging.getLogger("pavecast")
+
+
+class Scorer:
+    """One job with its options. The first table that it scores decides how every later one is read."""
+
+    def __init__(self, job: Job[Any], given: Mapping[str, Any], logs_notes: bool = True) -> None:
+        on_error = given.get("on_error", "row")
+        if on_error not in ("row", "raise"):
+            raise InputError(f"on_error must be 'row' or 'raise', not {quoted(on_error)}")
+        self._job, self._raises, self._logs_notes = job, on_error == "raise", logs_notes
+        of_table = {name: value for name, value in given.items() if name in _TABLE_OPTION_NAMES}
+        self._table_options = TableOptions.of(of_table) if of_table else _usual(TableOptions)
+        of_job = {name: value for name, value in given.items() if name not in of_table and name != "on_error"}
+        self._options = job.options.of(of_job) if of_job else _usual(job.options)
+        self._reader: Reader | None = None
+
+    def score(self, table: Any) -> Any:
+        held = _held(table)
+        batch, results = self._run(held)
+        if self._reader and self._reader.wide:
+            return held.like(joined(batch.kept, results, True, self._job.outputs))
+        columns = result_columns(results, True, self._job.outputs)
+        renamed = earlier_names(held.headers, {column.name for column in columns})
+        return held.beside(columns, results.rows_each, renamed)
+
+    def summarise(self, table: Any) -> Any:
+        held, summary = _held(table), self._job.summary(self._options)
+        if summary is None:
+            raise InputError(f"{self._job.name} has no network summary")
+        batch, results = self._run(held)
+        summary.add(batch.sections, results)
+        return held.like(pl.DataFrame(summary.rows(), infer_schema_length=None))
+
+    def _run(self, held: "_Held") -> tuple[Batch, Results]:
+        headers, wanted = tuple(held.headers), Wanted.by(self._job)
+        wide, layout = plan = plan_of(headers, wanted, self._table_options)
+        read = {place.header for place in (*layout.places.values(), *layout.ends.values())}
+        cells = pl.DataFrame(
+            [held.column(at, name) for at, name in enumerate(headers) if wide or name in read]
+        )
+        chunk = Chunk.numbered(cells, first_row=0)
+        self._reader = self._reader or Reader(chunk, plan, wanted, self._table_options)
+        batch = self._reader.read(chunk)
+        for note in self._reader.notes() if self._logs_notes else ():
+            _log.warning(note)
+        results = self._job.run(batch.sections, self._options)
+        if self._raises:
+            results.faults.raise_if_any()
+        return batch, results
+
+
+_TABLE_OPTION_NAMES = frozenset(TableOptions.model_fields)
+
+
+@lru_cache(maxsize=8)
+def _usual(options: Any) -> Any:
+    return options()
+
+
+class _Held(ABC):
+    """What differs from one kind of table to another."""
+
+    def __init__(self, table: Any, headers: Sequence[object]) -> None:
+        self.table, self.headers = table, [str(header) for header in headers]
+        if len(set(self.headers)) < len(self.headers):
+            self.headers = unique_names(self.headers)
+
+    @abstractmethod
+    def column(self, at: int, name: str) -> pl.Series: ...
+
+    @abstractmethod
+    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
+        """The table, each row repeated and some columns renamed, followed by `columns`."""
+
+    @abstractmethod
+    def like(self, frame: pl.DataFrame) -> Any:
+        """`frame` as this kind of table."""
+
+    def _repeated(self, rows_each: int) -> Any:
+        return np.arange(len(self.table)).repeat(rows_each)
+
+
+class _Polars(_Held):
+    def column(self, at: int, name: str) -> pl.Series:
+        return pl.DataFrame.to_series(self.table, at)
+
+    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
+        table = self.table if rows_each == 1 else self.table[self._repeated(rows_each)]
+        return (table.rename(renamed) if renamed else table).hstack(columns)
+
+    def like(self, frame: pl.DataFrame) -> Any:
+        return frame
+
+
+class _Arrow(_Held):
+    def column(self, at: int, name: str) -> pl.Series:
+        return pl.Series(name, self.table.column(at))
+
+    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
+        table = self.table if rows_each == 1 else self.table.take(self._repeated(rows_each))
+        if renamed:
+            table = table.rename_columns([renamed.get(name, name) for name in table.column_names])
+        for column in columns:
+            table = table.append_column(column.name, column.to_arrow(compat_level=pl.CompatLevel.oldest()))
+        return table
+
+    def like(self, frame: pl.DataFrame) -> Any:
+        arrays = [column.to_arrow(compat_level=pl.CompatLevel.oldest()) for column in frame]
+        return type(self.table).from_arrays(arrays, frame.columns)
+
+
+class _Pandas(_Held):
+    def column(self, at: int, name: str) -> pl.Series:
+        cells = self.table[name] if self._is_label(name) else self.table.iloc[:, at]
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiubM":
+            return pl.Series(name, cells.to_numpy(), nan_to_null=True)
+        if getattr(cells.dtype, "storage", None) == "pyarrow":
+            return pl.Series(name, cells.array.__arrow_array__())
+        return column_of(name, cells.to_numpy(object, na_value=None).tolist())
+
+    def _is_label(self, name: str) -> bool:
+        return self.table.columns.is_unique and name in self.table.columns
+
+    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
+        table = self.table if rows_each == 1 else self.table.take(self._repeated(rows_each))
+        added = self._frame(columns, table.index)
+        return sys.modules["pandas"].concat(
+            [table.rename(columns=renamed) if renamed else table, added], axis=1
+        )
+
+    def like(self, frame: pl.DataFrame) -> Any:
+        return self._frame(frame.get_columns(), None)
+
+    def _frame(self, columns: list[pl.Series], index: Any) -> Any:
+        arrays = {
+            cells.name: np.fromiter(cells.to_list(), object, len(cells))
+            if cells.dtype == pl.List
+            else cells.to_numpy(writable=True)
+            for cells in columns
+        }
+        return sys.modules["pandas"].DataFrame(arrays, index, copy=False)
+
+
+class _Records(_Held):
+    def column(self, at: int, name: str) -> pl.Series:
+        return column_of(name, [record.get(name) for record in self.table])
+
+    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
+        names = [column.name for column in columns]
+        answers = zip(*(column.to_list() for column in columns), strict=True)
+        return [
+            {renamed.get(name, name): value for name, value in self.table[at // rows_each].items()}
+            | dict(zip(names, answer, strict=True))
+            for at, answer in enumerate(answers)
+        ]
+
+    def like(self, frame: pl.DataFrame) -> Any:
+        return frame.to_dicts()
+
+
+def _held(table: Any) -> _Held:
+    """Neither pandas nor pyarrow is imported here: whoever holds such a table has done so."""
+    pandas, pyarrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
+    if isinstance(table, pl.DataFrame):
+        return _Polars(table, table.columns)
+    if isinstance(table, list) and all(isinstance(record, Mapping) for record in table):
+        return _Records(table, list({name: None for record in table for name in record}))
+    if pandas and isinstance(table, pandas.DataFrame):
+        return _Pandas(table, table.columns.tolist())
+    if pyarrow and isinstance(table, pyarrow.Table | pyarrow.RecordBatch):
+        return _Arrow(table, table.column_names)
+    raise InputError(
+        f"Give a pandas or polars DataFrame, an Arrow table or a list of dicts, not a {type(table).__name__}"
+    )

@@ -1,0 +1,93 @@
+"""Runs a job over a table of any size, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from pavecast.columns import Codes, Faults
+from pavecast.errors import LimitError
+from pavecast.jobs.contract import Job, Options, Summary
+from pavecast.results import Flag, FlagBits
+from pavecast.tables.formats import WORKBOOK_ROWS, XLSX, Format, too_long_for_a_workbook
+from pavecast.tables.joining import joined
+from pavecast.tables.options import Limits
+from pavecast.tables.reading import Table
+
+# A batch's result has about this many cells, which bounds memory whatever the job and the years.
+CELLS_A_BATCH = 2**20
+_MOST_FAILURES_LISTED = 5
+
+
+@dataclass
+class Tally:
+    """What a run found. `failures` has, for each error, the first row that had it and how many did."""
+
+    rows: int = 0
+    failures: dict[str, tuple[int, int]] = field(default_factory=dict)
+    flags: Counter[Flag] = field(default_factory=Counter)
+    summary: Summary | None = None
+
+    @property
+    def failed(self) -> int:
+        return sum(count for _, count in self.failures.values())
+
+    def add_rows(self, faults: Faults, row_numbers: Codes) -> None:
+        self.rows += faults.size
+        if faults.codes is None:
+            return
+        messages = faults.messages().names
+        codes, firsts, counts = np.unique(faults.codes, return_index=True, return_counts=True)
+        for code, at, count in zip(codes.tolist(), firsts.tolist(), counts.tolist(), strict=True):
+            if code >= 0:
+                first, before = self.failures.get(messages[code], (int(row_numbers[at]), 0))
+                self.failures[messages[code]] = first, before + count
+
+    def add_flags(self, bits: FlagBits) -> None:
+        present = int(np.bitwise_or.reduce(bits))
+        self.flags.update({flag: int(np.count_nonzero(bits & int(flag))) for flag in Flag if present & flag})
+
+    def failure_lines(self) -> list[str]:
+        found = sorted(self.failures.items(), key=lambda item: item[1])
+        lines = [
+            f"row {first:,}{f' and {count - 1:,} more' if count > 1 else ''}, {message}"
+            for message, (first, count) in found[:_MOST_FAILURES_LISTED]
+        ]
+        return [*lines, "and others: see the error column"] if len(found) > len(lines) else lines
+
+
+def refuse_if_too_long(table: Table, form: Format, rows_each: int = 1) -> None:
+    """Only a workbook has a last row, and that is found out before any row is worked on."""
+    if form is XLSX:
+        try:
+            table.hold(Limits(rows=WORKBOOK_ROWS // rows_each, unpacked_bytes=2**62))
+        except LimitError:
+            raise too_long_for_a_workbook() from None
+
+
+def scored_frames(
+    table: Table,
+    job: Job[Any],
+    options: Options,
+    nested: bool,
+    tally: Tally,
+    show_progress: Callable[[float | None], None],
+) -> Iterator[pl.DataFrame]:
+    """The table's rows with their results, in order. There is at least one frame."""
+    results_a_row = sum(job.years_each(options) if output.yearly else 1 for output in job.outputs)
+    for chunk in table.chunks:
+        batch = table.reader.read(chunk)
+        step = max(1, CELLS_A_BATCH // (job.rows_each * (results_a_row + batch.kept.width)))
+        for start in range(0, batch.sections.size or 1, step):
+            rows = slice(start, start + step)
+            sections = batch.sections.take(rows)
+            results = job.run(sections, options)
+            tally.add_rows(results.faults, batch.row_numbers[rows])
+            tally.add_flags(results.flags)
+            if tally.summary is not None:
+                tally.summary.add(sections, results)
+            yield joined(batch.kept[rows], results, nested, job.outputs)
+        show_progress(chunk.fraction_read)

@@ -1,0 +1,57 @@
+"""A table as it is understood: long, in standard names and units."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from pavecast.checks import check
+from pavecast.columns import Labels
+from pavecast.fields import FIELDS, standard_choice
+from pavecast.tables.joining import earlier_names, text_column
+from pavecast.tables.layout import Wanted
+from pavecast.tables.reader import Batch
+from pavecast.tables.reading import Table
+from pavecast.tables.scoring import Tally
+
+EVERY_FIELD = Wanted(tuple(field for field in FIELDS.values() if field.name != "id"))
+
+
+def standard_frames(
+    table: Table, tally: Tally, show_progress: Callable[[float | None], None]
+) -> Iterator[pl.DataFrame]:
+    """The id, the standard columns, then the columns that were not read, and `error`."""
+    read = {place.header for place in table.reader.places if place.meaning.field.name in FIELDS}
+    if table.reader.wide:
+        yield _standard_frame(table.surveyed(), read, tally)
+        return
+    for chunk in table.chunks:
+        yield _standard_frame(table.reader.read(chunk), read, tally)
+        show_progress(chunk.fraction_read)
+
+
+def _standard_frame(batch: Batch, read: set[str], tally: Tally) -> pl.DataFrame:
+    sections = batch.sections
+    columns = [] if batch.id_header is None else [batch.kept[batch.id_header].alias("id")]
+    # A row that was misread must not pass for a good one in the next command.
+    misread = sections.faults.failed
+    as_read = replace(sections, numbers=dict(sections.numbers))
+    check(sections, EVERY_FIELD.fields)
+    for field in (field for field in EVERY_FIELD.fields if field.name in sections):
+        if field.kind == "text":
+            labels = sections.labels[field.name]
+            names = list(map(standard_choice, labels.names)) if field.name == "surface" else labels.names
+            columns.append(text_column(field.name, Labels(labels.codes, names)))
+            continue
+        # An impossible measurement is shown, since its row says what is wrong; a date or a lane cannot be.
+        values = (as_read if field.kind == "number" else sections).numbers[field.name]
+        cells = pl.Series(field.name, np.where(misread, np.nan, values), nan_to_null=True)
+        if field.kind != "number":
+            cells = cells.cast(pl.Int32).cast(pl.Date if field.kind == "date" else pl.Int64)
+        columns.append(cells)
+    tally.add_rows(sections.faults, batch.row_numbers)
+    errors = text_column("error", sections.faults.messages())
+    others = batch.kept.drop(read | {batch.id_header} & set(batch.kept.columns))
+    others = others.rename(earlier_names(others.columns, {"error", *(cells.name for cells in columns)}))
+    return pl.DataFrame([*columns, *others, errors])
