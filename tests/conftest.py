@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.serving import running
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 settings.register_profile(
@@ -43,3 +45,10 @@ def reference_data():
     if not folder:
         pytest.skip("set PAVECAST_REFERENCE_DATA to the folder of reference surveys and MATLAB runs")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def service():
+    """The shipped models, served with the default settings."""
+    with running() as started:
+        yield started

@@ -79,11 +79,15 @@ class Faults:
         codes = np.full(self.size, -1, np.intp) if self.codes is None else self.codes
         return Labels(codes, [f"{name}: {message}" for name, message in self.reasons])
 
-    def raise_if_any(self) -> None:
+    def raise_if_any(self, row_numbers: NDArray[Any] | None = None) -> None:
+        """Rows are named by `row_numbers`, or else counted from 0."""
         if self.codes is None or not (rows := np.flatnonzero(self.codes >= 0)).size:
             return
         reasons = list(self.reasons)
-        listed = [Problem(row, *reasons[self.codes[row]]) for row in rows[:MOST_PROBLEMS_LISTED].tolist()]
+        listed = [
+            Problem(row if row_numbers is None else int(row_numbers[row]), *reasons[self.codes[row]])
+            for row in rows[:MOST_PROBLEMS_LISTED].tolist()
+        ]
         raise InputError.of(listed, rows.size)
 
 

@@ -52,3 +52,10 @@ def find_bundle(name_or_dir: str | Path) -> Bundle:
     raise UnknownModelError(
         f"{quoted(name_or_dir, 200)} is neither a model's folder nor one of {', '.join(shipped)}"
     )
+
+
+def served_bundles(own_folder: Path | None, *, shipped: bool = True) -> dict[str, Bundle]:
+    """The shipped bundles and the user's, by name. The user's win a shared name."""
+    if own_folder is None and not shipped:
+        raise UnknownModelError("There is no model to serve; give --models a folder of your own")
+    return (read_bundles(SHIPPED) if shipped else {}) | (read_bundles(own_folder) if own_folder else {})

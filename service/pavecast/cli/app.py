@@ -3,8 +3,9 @@
 import sys
 
 from cyclopts import App, CycloptsError
+from cyclopts.config import Env
 
-from pavecast.errors import PavecastError
+from pavecast.errors import PavecastError, quoted
 
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
@@ -28,22 +29,32 @@ for parent, name, path, summary in (
     (train, "iri", "pavecast_training.cli.train_iri:train_iri", "Fit roughness to age and traffic."),
     (train, "lanes", "pavecast_training.cli.train_lanes:train_lanes", "Fit other lanes to the surveyed one."),
 ):
-    parent.command(path, name=name, help=summary)
+    variables = Env("PAVECAST_", command=False) if name in ("serve", "models") else None
+    parent.command(path, name=name, help=summary, config=variables)
 
 
 def main() -> None:
     try:
+        _refuse_unknown_command()
         app(exit_on_error=False)
     except CycloptsError:
         sys.exit(EXIT_REFUSED)
     except PavecastError as error:
         _refuse(str(error))
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _TRAINING_LIBRARIES:
+    except ImportError as error:
+        missing = error.__cause__ if isinstance(error.__cause__, ImportError) else error
+        if (missing.name or "").partition(".")[0] not in _TRAINING_LIBRARIES:
             raise
         _refuse('This command needs the `train` extra. In the project\'s folder: pip install ".[train]"')
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
+
+
+def _refuse_unknown_command() -> None:
+    """To suggest a command, cyclopts would import them all, and some may lack their extra."""
+    word = sys.argv[1] if sys.argv[1:] else "--help"
+    if word not in app:
+        _refuse(f"{quoted(word)} is no command; use {', '.join(name for name in app if name[0] != '-')}")
 
 
 def _refuse(message: str) -> None:

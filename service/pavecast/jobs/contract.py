@@ -9,8 +9,8 @@ import pydantic
 
 from pavecast.checks import check
 from pavecast.columns import Labels, Sections
-from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import IN_MI_PER_M_KM, Field
+from pavecast.options import parse_options
 from pavecast.results import Flag, Output, Results
 
 
@@ -26,18 +26,7 @@ class Options(pydantic.BaseModel):
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate(given)
-        except pydantic.ValidationError as error:
-            problems = [
-                Problem(
-                    None, None, f"{quoted(found['loc'][0])} is no option; use {', '.join(cls.model_fields)}"
-                )
-                if found["type"] == "extra_forbidden"
-                else Problem(None, str(found["loc"][0]) if found["loc"] else None, found["msg"])
-                for found in error.errors()
-            ]
-            raise InputError.of(problems) from None
+        return parse_options(cls, given)
 
     def result_name(self, name: str) -> str:
         return name.replace("iri_m_km", f"iri_{self.iri_unit}")

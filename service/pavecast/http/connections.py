@@ -1,0 +1,55 @@
+"""Drops clients that hold a connection without using it. The server alone would wait for ever."""
+
+import asyncio
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+MAX_HEAD_BYTES = 64 * 1024
+_CHECKS_A_TIMEOUT = 8
+_FIRST_REQUEST_GRACE_S = 1
+
+
+class WatchedConnection(HttpToolsProtocol):
+    """A client has the keep-alive timeout for each step: sending a head, a body, and reading the answer."""
+
+    _head_bytes = 0
+    _step: object = None
+    _checks_waited = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watchdog.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        cycle = self.cycle
+        reading_head = cycle is None or not cycle.more_body
+        super().data_received(data)
+        self._head_bytes = self._head_bytes + len(data) if reading_head and self.cycle is cycle else 0
+        if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The request's head is too long.")
+
+    def shutdown(self) -> None:
+        """A connection that was just accepted has its request on the way, so let that arrive."""
+        if self.cycle is None:
+            self.deadline = 0
+            self.loop.call_later(_FIRST_REQUEST_GRACE_S, super().shutdown)
+        else:
+            super().shutdown()
+
+    def _watch(self) -> None:
+        cycle = self.cycle
+        step = cycle and (cycle, cycle.more_body, cycle.response_started, cycle.response_complete)
+        our_turn = cycle is not None and not (
+            cycle.more_body or cycle.response_started or self.flow.write_paused
+        )
+        self._checks_waited = self._checks_waited + 1 if step == self._step and not our_turn else 0
+        self._step = step
+        self._watchdog: asyncio.TimerHandle = self.loop.call_later(
+            self.timeout_keep_alive / _CHECKS_A_TIMEOUT, self._watch
+        )
+        if self._checks_waited > _CHECKS_A_TIMEOUT:
+            self.transport.abort()

@@ -1,0 +1,1 @@
+"""Sections and results as JSON, tensors and tables."""

@@ -1,0 +1,156 @@
+"""The served models, each job ready to take requests."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, get_origin
+from urllib.parse import parse_qs
+
+import pydantic
+import pydantic_core
+
+from pavecast.bundles.bundle import Bundle
+from pavecast.columns import Sections
+from pavecast.errors import BundleError, InputError, LimitError, UnknownModelError, quoted
+from pavecast.http.encodings.json_sections import JsonReader
+from pavecast.http.encodings.json_size import too_many_rows
+from pavecast.http.settings import Settings
+from pavecast.jobs.contract import Options
+from pavecast.model import Model
+from pavecast.options import parse_options, refuse_unknown
+from pavecast.results import Results
+from pavecast.tables.options import TableOptions
+
+_LONGEST_OPTIONS_BYTES = 8192
+
+
+class Delivery(pydantic.BaseModel):
+    """The options that shape the answer, not the prediction."""
+
+    model_config = pydantic.ConfigDict(frozen=True)
+
+    on_error: Literal["reject", "row"] = pydantic.Field(
+        "reject", description="`reject` answers 422 if any row is bad; `row` gives that row an `error`."
+    )
+    layout: Literal["rows", "columns"] | None = pydantic.Field(
+        None, description="The layout of a JSON answer. By default it follows the request; a file gets rows."
+    )
+    summary: bool = pydantic.Field(False, description="Add the network summary to a forecast's JSON answer.")
+    echo: bool = pydantic.Field(
+        False, description="Add `sections` to a JSON answer: the columns as read, in standard units."
+    )
+
+
+class Choices(NamedTuple):
+    job: Options
+    delivery: Delivery
+    table: TableOptions
+
+
+class Endpoint:
+    """One job of one model."""
+
+    def __init__(self, model: Model, job_name: str, settings: Settings) -> None:
+        self.model = model
+        self.job = model.job(job_name)
+        self.settings = settings
+        self.reader = JsonReader(self.job.fields)
+        self.stamp = {"name": model.card.name, "version": model.card.version}
+        self.whole_numbers = {output.name for output in self.job.outputs if output.kind == "integer"}
+        self.option_models = (self.job.options, Delivery, TableOptions)
+        self._parsed = lru_cache(maxsize=128)(self._parse)
+
+    def choices(self, query: bytes, in_body: Mapping[str, Any]) -> Choices:
+        """Options may come in the query, in the JSON body, or both."""
+        if not in_body:
+            return self._parsed(query, b"{}")
+        # Unlike orjson, this keeps NaN, which must be refused and not read as null.
+        as_json = pydantic_core.to_json(in_body)
+        if len(as_json) > _LONGEST_OPTIONS_BYTES:
+            refuse_unknown(in_body, self._option_fields())
+            raise InputError("The options are too long")
+        return self._parsed(query, as_json)
+
+    def most_rows(self, options: Options) -> int:
+        years = self.job.years_each(options) - 1
+        return (
+            min(self.settings.max_rows, self.settings.max_section_years // years)
+            if years
+            else self.settings.max_rows
+        )
+
+    def run(self, sections: Sections, options: Options) -> Results:
+        if sections.size > self.settings.max_rows:
+            raise too_many_rows(self.settings.max_rows)
+        if sections.size > self.most_rows(options):
+            raise LimitError(
+                f"Sections times years may be {self.settings.max_section_years:,}; "
+                "ask for fewer years, or split the request"
+            )
+        return self.job.run(sections, options)
+
+    def _option_fields(self) -> dict[str, Any]:
+        return {name: field for model in self.option_models for name, field in model.model_fields.items()}
+
+    def _parse(self, query: bytes, as_json: bytes) -> Choices:
+        fields = self._option_fields()
+        in_body = pydantic_core.from_json(as_json)
+        in_query = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
+        refuse_unknown([*in_query, *in_body], fields)
+        given = dict(in_body)
+        for name, texts in in_query.items():
+            repeats = get_origin(fields[name].annotation) is tuple
+            if name in in_body or (len(texts) > 1 and not repeats):
+                raise InputError(f"The option {name} is given twice")
+            given[name] = texts if repeats else texts[0]
+        parsed: list[Any] = []
+        for model in self.option_models:
+            own = {name: value for name, value in given.items() if name in model.model_fields}
+            parsed.append(parse_options(model, own, strict_json=own.keys().isdisjoint(in_query)))
+        choices = Choices(*parsed)
+        if choices.delivery.summary and self.job.summary(choices.job) is None:
+            raise InputError(f"The {self.job.name} job has no summary; forecast has")
+        return choices
+
+
+class Endpoints:
+    """Every model, loaded and seen to predict. A name is only ever looked up here, never on disk."""
+
+    def __init__(self, bundles: Mapping[str, Bundle], settings: Settings) -> None:
+        self.bundles = bundles
+        self.settings = settings
+        self.models = {name: Model(bundle) for name, bundle in sorted(bundles.items())}
+        self._endpoints = {
+            (name, job_name): _tried(model, job_name, settings)
+            for name, model in self.models.items()
+            for job_name in model.job_names
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the bundles' bytes, so it serves the same versions whatever the disk holds."""
+        return Endpoints, (self.bundles, self.settings)
+
+    def model(self, name: str, version: str | None = None) -> Model:
+        model = self.models.get(name)
+        if model is None:
+            raise UnknownModelError(f"No model is named {quoted(name)}; use one of {', '.join(self.models)}")
+        if version not in (None, model.card.version):
+            raise UnknownModelError(
+                f"{name} is served at version {model.card.version}, not {quoted(version)}"
+            )
+        return model
+
+    def get(self, name: str, job_name: str) -> Endpoint:
+        return (
+            self._endpoints.get((name, job_name))
+            or self._endpoints[name, self.model(name).job(job_name).name]
+        )
+
+
+def _tried(model: Model, job_name: str, settings: Settings) -> Endpoint:
+    try:
+        endpoint = Endpoint(model, job_name, settings)
+        sections, _ = endpoint.reader.sections([endpoint.job.example], {})
+        endpoint.run(sections, endpoint.choices(b"", {}).job)
+    except Exception as error:
+        raise BundleError(f"The model {model.card.name} cannot answer {job_name}: {error}") from error
+    return endpoint

@@ -1,0 +1,139 @@
+"""Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pavecast.columns import Sections
+from pavecast.errors import InputError
+from pavecast.http.encodings.json_results import Ids, as_columns, as_rows, dump
+from pavecast.http.encodings.json_size import check_json_size
+from pavecast.http.inference.endpoints import Endpoint
+from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call, Request
+from pavecast.http.replies import Reply
+from pavecast.http.settings import MEGABYTE
+from pavecast.http.tally import Tally
+from pavecast.results import Results
+from pavecast.tables.formats import GEOJSON, JSON_LINES, Format
+from pavecast.tables.options import Limits
+
+if TYPE_CHECKING:
+    from pavecast.tables.reader import Batch
+
+_MOST_ROWS_SHARING_A_CALL = 32
+_LONGEST_NOTES_HEADER = 2000
+
+
+class V1Request(Request):
+    wanted: Format | None
+    layout = "rows"
+    upload: "Batch | None" = None
+
+    def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
+        if self.wanted is not None:
+            return self._as_table(self.wanted, ids, results)
+        delivery, endpoint = self.choices.delivery, self.endpoint
+        predictions = (
+            as_rows(results, ids, endpoint.whole_numbers)
+            if (delivery.layout or self.layout) == "rows"
+            else as_columns(results, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
+        )
+        answer: dict[str, Any] = {"model": endpoint.stamp, "predictions": predictions}
+        if delivery.summary and (summary := endpoint.job.summary(self.choices.job)):
+            summary.add(sections, results)
+            answer["summary"] = summary.rows()
+        if delivery.echo:
+            answer["sections"] = self._as_read(sections)
+        if self.upload is not None:
+            answer["notes"] = self.upload.notes
+        return Reply(dump(answer))
+
+    def _as_read(self, sections: Sections) -> dict[str, Any]:
+        columns = {name: column.tolist() for name, column in (sections.labels | sections.numbers).items()}
+        return columns if self.row_numbers is None else {"row": self.row_numbers.tolist()} | columns
+
+    def _as_table(self, form: Format, ids: Ids, results: Results) -> Reply:
+        # polars takes a third of the start-up time, and many services never see a file.
+        from pavecast.tables.uploads import encode_results
+
+        if self.choices.delivery.summary or self.choices.delivery.echo:
+            raise InputError("summary and echo need a JSON answer; send Accept: application/json")
+        content = encode_results(
+            results,
+            form,
+            ids if self.upload is None else self.upload,
+            self.choices.table,
+            self.endpoint.job.outputs,
+        )
+        notes = " ".join(self.upload.notes if self.upload else ())[:_LONGEST_NOTES_HEADER]
+        headers = {
+            b"pavecast-model-version": self.endpoint.stamp["version"].encode(),
+            b"pavecast-failed-rows": b"%d" % results.faults.count,
+        } | ({b"pavecast-notes": notes.encode("unicode_escape").strip()} if notes else {})
+        return Reply(content, form.media_type, headers=tuple(headers.items()))
+
+
+class JsonRequest(V1Request):
+    def __init__(self, endpoint: Endpoint, call: Call) -> None:
+        limits, reader = endpoint.settings, endpoint.reader
+        if len(call.body) > SMALL_BODY_BYTES:
+            check_json_size(call.body, limits.max_nesting, limits.max_rows)
+        body = reader.read(call.body)
+        if body is None:
+            check_json_size(call.body, limits.max_nesting)
+            body = reader.read_cell_by_cell(call.body)
+        self.endpoint, self.body, self.wanted = endpoint, body, call.wanted
+        self.choices = endpoint.choices(call.query, body.options)
+        if isinstance(body.sections, list):
+            self.size = len(body.sections)
+        else:
+            self.layout, self.size = "columns", max(map(len, body.sections.values()), default=0)
+
+    def sections(self) -> tuple[Sections, Ids]:
+        return self.endpoint.reader.sections(self.body.sections, self.body.bad_cells)
+
+    @property
+    def can_share(self) -> bool:
+        """Whether its answer is just JSON rows, which `answer_together` can cut from a longer list."""
+        delivery = self.choices.delivery
+        return (
+            self.layout == "rows"
+            and self.size <= _MOST_ROWS_SHARING_A_CALL
+            and not (
+                self.wanted or self.body.bad_cells or delivery.layout or delivery.summary or delivery.echo
+            )
+        )
+
+
+class FileRequest(V1Request):
+    def __init__(self, endpoint: Endpoint, call: Call, form: Format) -> None:
+        from pavecast.tables.uploads import read_upload
+
+        settings = endpoint.settings
+        if form in (GEOJSON, JSON_LINES):
+            check_json_size(call.body, settings.max_nesting)
+        self.endpoint, self.wanted = endpoint, call.wanted
+        self.choices = endpoint.choices(call.query, {})
+        limits = Limits(settings.max_rows, round(settings.max_unpacked_mb * MEGABYTE))
+        self.upload: Batch = read_upload(call.body, form, endpoint.job, self.choices.table, limits)
+        self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
+
+    def sections(self) -> tuple[Sections, Ids]:
+        return self.upload.sections, None if self.wanted else self.upload.ids()
+
+
+def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
+    """Answer requests with the same endpoint and choices in one call. None if any row fails."""
+    endpoint = requests[0].endpoint
+    rows: list[Any] = [row for request in requests for row in request.body.sections]
+    if len(rows) > endpoint.most_rows(requests[0].choices.job):
+        return None
+    sections, ids = endpoint.reader.sections(rows, {})
+    results = endpoint.run(sections, requests[0].choices.job)
+    if results.faults.count:
+        return None
+    predictions, replies, stop = as_rows(results, ids, endpoint.whole_numbers), [], 0
+    for request in requests:
+        start, stop = stop, stop + request.size * results.rows_each
+        replies.append(Reply(dump({"model": endpoint.stamp, "predictions": predictions[start:stop]})))
+    replies[0].tally = Tally.of(endpoint.model.card.name, endpoint.job.name, results)
+    return replies

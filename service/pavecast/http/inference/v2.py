@@ -1,0 +1,149 @@
+"""The Open Inference Protocol: each column is a tensor, and so is each result."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pydantic
+
+from pavecast.columns import Labels, Sections
+from pavecast.errors import InputError, Problem, quoted
+from pavecast.http.encodings.json_results import Ids, dump
+from pavecast.http.encodings.json_sections import BadCells
+from pavecast.http.encodings.json_size import check_json_size, too_many_rows
+from pavecast.http.encodings.tensors import (
+    InferenceRequest,
+    InputTensor,
+    binary_numbers,
+    binary_texts,
+    output_tensor,
+)
+from pavecast.http.inference.endpoints import Endpoints
+from pavecast.http.inference.requests import Call, Request
+from pavecast.http.replies import HttpError, Reply
+from pavecast.model import Model
+from pavecast.results import Column, Flag, Results, flag_names
+
+JSON_LENGTH_HEADER = b"inference-header-content-length"
+_PROTOCOL_PARAMETERS = {"job", "binary_data_output", "content_type", "headers", "priority", "timeout"}
+_FLAG_TEXTS = [";".join(flag_names(bits)) for bits in range(sum(Flag) + 1)]
+_DATATYPES = {"number": "FP64", "integer": "FP64", "boolean": "BOOL", "text": "BYTES", "date": "BYTES"}
+
+
+def metadata(model: Model) -> dict[str, Any]:
+    """The tensors of the model's first job, which is the one that runs unless `job` names another."""
+    job = model.job(model.job_names[0])
+
+    def tensor(name: str, kind: str) -> dict[str, Any]:
+        return {"name": name, "datatype": _DATATYPES[kind], "shape": [-1]}
+
+    return {
+        "name": model.card.name,
+        "versions": [model.card.version],
+        "platform": "onnx_onnxv1",
+        "inputs": [tensor("id", "text"), *(tensor(field.name, field.kind) for field in job.fields)],
+        "outputs": [*(tensor(output.name, output.kind) for output in job.outputs), tensor("flags", "text")],
+    }
+
+
+class TensorRequest(Request):
+    open_inference = True
+
+    def __init__(self, endpoints: Endpoints, call: Call) -> None:
+        limits = endpoints.settings
+        head_length = _json_length(call)
+        head, self._binary = call.body[:head_length], memoryview(call.body)[head_length:]
+        check_json_size(head, limits.max_nesting, limits.max_rows)
+        self._message = message = _parsed(head)
+        job_name = message.parameter("job") or endpoints.model(call.model).job_names[0]
+        self.endpoint = endpoints.get(call.model, str(job_name)[:40])
+        given = message.parameters or {}
+        options = {name: value for name, value in given.items() if name not in _PROTOCOL_PARAMETERS}
+        self.choices = self.endpoint.choices(call.query, options)
+        if self.choices.delivery.summary or self.choices.delivery.echo:
+            raise InputError("summary and echo are options of /v1 only")
+        self.size = message.inputs[0].shape[0]
+        if self.size > limits.max_rows:
+            raise too_many_rows(limits.max_rows)
+
+    def sections(self) -> tuple[Sections, Ids]:
+        reader = self.endpoint.reader
+        reader.refuse_unknown(tensor.name for tensor in self._message.inputs)
+        columns: dict[str, Any] = {}
+        bad_cells: BadCells = defaultdict(list)
+        for tensor in self._message.inputs:
+            is_text = reader.fields[tensor.name].kind in ("text", "date")
+            if tensor.name in columns:
+                raise tensor.refusal("is given twice")
+            if tensor.shape not in ([self.size], [self.size, 1]) or self.size < 0:
+                raise tensor.refusal("must have the shape [n], with the same n for every input")
+            if is_text != (tensor.datatype == "BYTES"):
+                raise tensor.refusal(f"must have the datatype {'BYTES' if is_text else 'FP64'}")
+            cells = self._cells(tensor, bad_cells)
+            # A tensor has no null, so empty text is a missing value, as NaN is.
+            columns[tensor.name] = [cell or None for cell in cells] if is_text else cells
+        return reader.sections(columns, bad_cells)
+
+    def _cells(self, tensor: InputTensor, bad_cells: BadCells) -> Any:
+        byte_count = tensor.parameter("binary_data_size")
+        if isinstance(byte_count, int):
+            content, self._binary = self._binary[:byte_count], self._binary[byte_count:]
+            if tensor.datatype == "BYTES":
+                return binary_texts(tensor, bytes(content))
+            return binary_numbers(tensor, content)
+        cells = tensor.data
+        if cells is None or len(cells) != self.size:
+            raise tensor.refusal("must have as many values in `data` as its shape says")
+        if len(tensor.shape) == 2:
+            cells = [cell[0] if isinstance(cell, list) and len(cell) == 1 else cell for cell in cells]
+        cells = [cell if cell == cell else None for cell in cells]
+        return self.endpoint.reader.good_cells(tensor.name, cells, bad_cells)
+
+    def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
+        columns = self._result_columns(ids, results)
+        all_binary = self._message.parameter("binary_data_output") is True
+        is_binary = {
+            output.name: (output.parameters or {}).get("binary_data", all_binary) is True
+            for output in self._message.outputs or ()
+        } or dict.fromkeys(columns, all_binary)
+        if unknown := is_binary.keys() - columns.keys():
+            raise InputError(
+                f"{quoted(min(unknown))} is no output of this request; it has {', '.join(columns)}"
+            )
+        tensors = [output_tensor(name, columns[name], binary=binary) for name, binary in is_binary.items()]
+        stamp, request_id = self.endpoint.stamp, self._message.id
+        head = dump(
+            {"model_name": stamp["name"], "model_version": stamp["version"], "id": request_id or ""}
+            | {"outputs": [tensor for tensor, _ in tensors]}
+        )
+        if not any(is_binary.values()):
+            return Reply(head)
+        body = b"".join([head, *(content for _, content in tensors)])
+        return Reply(body, "application/octet-stream", headers=((JSON_LENGTH_HEADER, b"%d" % len(head)),))
+
+    def _result_columns(self, ids: Ids, results: Results) -> dict[str, Column]:
+        columns: dict[str, Column] = {}
+        if ids is not None:
+            columns["id"] = Labels.of(ids)[np.arange(self.size).repeat(results.rows_each)]
+        for name, column in results.columns.items():
+            is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i"
+            columns[name] = np.asarray(column, np.float64) if is_whole else column
+        columns["flags"] = Labels(results.flags.astype(np.intp), _FLAG_TEXTS)
+        return columns | ({"error": results.errors()} if self.choices.delivery.on_error == "row" else {})
+
+
+def _json_length(call: Call) -> int:
+    if call.json_length is None:
+        return len(call.body)
+    if not call.json_length.isdigit() or len(call.json_length) > 18 or int(call.json_length) > len(call.body):
+        raise HttpError(400, "Inference-Header-Content-Length must be the length of the body's JSON part")
+    return int(call.json_length)
+
+
+def _parsed(head: bytes) -> InferenceRequest:
+    try:
+        return InferenceRequest.model_validate_json(head)
+    except pydantic.ValidationError as error:
+        first = error.errors(include_input=False)[0]
+        place = ".".join(map(str, first["loc"][:3]))
+        raise HttpError(400, str(Problem(None, place or None, first["msg"]))) from None

@@ -1,0 +1,30 @@
+"""Picks the formats of a request and its answer. None stands for JSON."""
+
+from functools import lru_cache
+
+from litestar.datastructures import Accept
+
+from pavecast.errors import quoted
+from pavecast.http.replies import JSON, HttpError
+from pavecast.tables.formats import BY_MEDIA_TYPE, FORMATS, Format
+
+MEDIA_TYPES = (JSON, *(form.media_type for form in FORMATS.values()))
+# The second is what curl sends unless told otherwise.
+_TAKEN_AS_JSON = (JSON, "application/x-www-form-urlencoded", "")
+
+
+@lru_cache(maxsize=64)
+def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format | None]:
+    """The answer takes the request's format unless `Accept` prefers another."""
+    sent = content_type.decode("latin-1").partition(";")[0].strip().lower()
+    if sent in _TAKEN_AS_JSON:
+        sent = JSON
+    elif sent not in BY_MEDIA_TYPE:
+        raise HttpError(415, f"Content-Type {quoted(sent)} cannot be read; use {', '.join(MEDIA_TYPES)}")
+    try:
+        wanted = Accept(accept.decode("latin-1").lower() or "*/*").best_match([sent, JSON, *BY_MEDIA_TYPE])
+    except (ValueError, OverflowError):
+        wanted = None
+    if wanted is None:
+        raise HttpError(406, f"Accept must allow one of {', '.join(MEDIA_TYPES)}")
+    return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted)

@@ -1,0 +1,1 @@
+"""The OpenAPI document, built from the fields of the models that are loaded."""

@@ -1,0 +1,116 @@
+"""JSON Schemas of a job's sections, options and results."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pavecast.fields import LARGEST_NUMBER, Field
+from pavecast.http.inference.endpoints import Delivery, Endpoint
+from pavecast.results import FLAG_MEANINGS, Output
+
+Schema = dict[str, Any]
+
+TEXT: Schema = {"type": "string"}
+_JSON_TYPES = {
+    "number": "number",
+    "integer": "integer",
+    "text": "string",
+    "date": "string",
+    "boolean": "boolean",
+}
+_MEANINGS = {flag.name.lower(): meaning for flag, meaning in FLAG_MEANINGS.items()}
+_FLAGS: Schema = {
+    "type": "array",
+    "items": {"enum": list(_MEANINGS)},
+    "description": " ".join(f"`{name}`: {meaning}." for name, meaning in _MEANINGS.items()),
+}
+
+
+def array_of(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def object_of(properties: dict[str, Schema], *required: str, closed: bool = False) -> Schema:
+    schema: Schema = {"type": "object", "properties": properties, "required": list(required)}
+    return schema | ({"additionalProperties": False} if closed else {})
+
+
+def job_description(endpoint: Endpoint) -> dict[str, Any]:
+    """What a form needs in order to ask for this job."""
+    job = endpoint.job
+    fields = [asdict(field) for field in endpoint.reader.fields.values()]
+    return {
+        "fields": [{key: value for key, value in field.items() if key != "spellings"} for field in fields],
+        "one_of": job.alternatives,
+        "options": job.options.model_json_schema()["properties"],
+        "outputs": [asdict(output) for output in job.outputs],
+        "flags": _MEANINGS,
+        "example": job.example,
+    }
+
+
+def request_schema(endpoint: Endpoint) -> Schema:
+    fields = endpoint.reader.fields.values()
+    cells = {field.name: _cell(field) for field in fields}
+    required = [field.name for field in fields if field.required]
+    rows = array_of(object_of(cells, *required, closed=True)) | {"title": "Rows"}
+    columns = object_of({name: array_of(cell) for name, cell in cells.items()}, closed=True) | {
+        "title": "Columns"
+    }
+    groups = "".join(f" Give exactly one of {', '.join(group)}." for group in endpoint.job.alternatives)
+    sections = {"oneOf": [rows, columns], "description": f"A list of rows, or equally long columns.{groups}"}
+    options = {
+        name: schema
+        for model in (endpoint.job.options, Delivery)
+        for name, schema in model.model_json_schema()["properties"].items()
+    }
+    return object_of({"sections": sections} | options, "sections")
+
+
+def answer_schema(endpoint: Endpoint) -> Schema:
+    optional_text = {"type": ["string", "null"]}
+    cells = {"id": optional_text | {"description": "As given"}}
+    for output in endpoint.job.outputs:
+        cells[output.name] = _result(output)
+        if "iri_m_km" in output.name:
+            in_mi = {"description": f"Takes the place of {output.name} where iri_unit is in_mi"}
+            cells[output.name.replace("iri_m_km", "iri_in_mi")] = _result(output) | in_mi
+    cells |= {
+        "flags": _FLAGS,
+        "error": optional_text | {"description": "Why the row failed, with on_error=row"},
+    }
+    rows = array_of(object_of(cells, "flags", closed=True)) | {"title": "Rows"}
+    columns = object_of({name: array_of(cell) for name, cell in cells.items()}, "flags", closed=True)
+    totals = {"type": "object", "additionalProperties": {"type": ["number", "null"]}}
+    return object_of(
+        {
+            "model": object_of({"name": TEXT, "version": TEXT}, "name", "version"),
+            "predictions": {"oneOf": [rows, columns | {"title": "Columns"}]},
+            "summary": array_of(totals) | {"description": "With summary=true: the network, year by year"},
+            "sections": {"type": "object", "description": "With echo=true: the columns as they were read"},
+            "notes": array_of(TEXT) | {"description": "For a file: how it was read"},
+        },
+        "model",
+        "predictions",
+        closed=True,
+    )
+
+
+def _cell(field: Field) -> Schema:
+    kind = _JSON_TYPES[field.kind]
+    unit = f" ({field.unit})" if field.unit else ""
+    schema: Schema = {
+        "type": kind if field.required else [kind, "null"],
+        "description": field.description + unit,
+    }
+    if field.choices:
+        schema["enum"] = [*field.choices, *([] if field.required else [None])]
+    elif field.kind == "date":
+        schema["format"] = "date"
+    elif field.kind != "text" and field.high < LARGEST_NUMBER:
+        schema |= {"minimum": field.low, "maximum": field.high}
+    return schema
+
+
+def _result(output: Output) -> Schema:
+    value = {"type": [_JSON_TYPES[output.kind], "null"]}
+    return (array_of(value) if output.yearly else value) | {"description": output.description}

@@ -1,0 +1,41 @@
+"""Serves the web page. Its files hold no data, so a browser may load them before it has a key."""
+
+from pathlib import Path
+
+from litestar import Response, get
+from litestar.exceptions import NotFoundException
+from litestar.handlers import HTTPRouteHandler
+from litestar.params import FromPath
+
+from pavecast.http.routes import OPEN
+
+_FOLDER = Path(__file__).resolve().parent.parent / "web"
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "x-content-type-options": "nosniff",
+    "cache-control": "no-cache",
+}
+
+
+def page_routes() -> list[HTTPRouteHandler]:
+    files = {path.name: path.read_bytes() for path in _FOLDER.iterdir() if path.suffix in _MEDIA_TYPES}
+
+    def served(name: str) -> Response[bytes]:
+        if name not in files:
+            raise NotFoundException
+        return Response(files[name], media_type=_MEDIA_TYPES[Path(name).suffix], headers=_HEADERS)
+
+    @get("/", opt=OPEN)
+    async def page() -> Response[bytes]:
+        return served("index.html")
+
+    @get("/schema", opt=OPEN)
+    async def reference() -> Response[bytes]:
+        return served("reference.html")
+
+    @get("/web/{file:str}", opt=OPEN)
+    async def asset(file: FromPath[str]) -> Response[bytes]:
+        return served(file)
+
+    return [page, reference, asset]

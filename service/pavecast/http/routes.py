@@ -1,0 +1,107 @@
+"""The routes that describe the service and its models."""
+
+from functools import cache
+from importlib.metadata import version as version_of
+from typing import Any
+
+import orjson
+from litestar import Response, get, post
+from litestar.connection import Request
+from litestar.handlers import HTTPRouteHandler
+from litestar.params import FromPath
+
+from pavecast.errors import InputError, UnknownModelError, quoted
+from pavecast.fuzzy.descriptor import descriptor_file
+from pavecast.http import metrics as prometheus
+from pavecast.http.inference import v2
+from pavecast.http.inference.endpoints import Endpoints
+from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
+from pavecast.http.inference.v1 import JsonRequest
+from pavecast.http.openapi.document import openapi_document
+from pavecast.http.openapi.sections import job_description
+from pavecast.http.replies import JSON
+from pavecast.jobs.rules import explain
+
+# Routes with this option need no key.
+OPEN = {"open": True}
+_LISTED = {"name", "version", "kind", "description", "synthetic"}
+_SYSTEM_SUFFIX = descriptor_file("")
+
+Json = dict[str, Any]
+
+
+def probe_routes(metrics: prometheus.Metrics) -> list[HTTPRouteHandler]:
+    """The app exists only once every model has predicted, so to answer at all is to be ready."""
+
+    @get(["/healthz", "/v2/health/live"], opt=OPEN)
+    async def live() -> Json:
+        return {"live": True}
+
+    @get(["/readyz", "/v2/health/ready"], opt=OPEN)
+    async def ready() -> Json:
+        return {"ready": True}
+
+    @get("/metrics", opt=OPEN, media_type=prometheus.MEDIA_TYPE)
+    async def exposition() -> bytes:
+        return metrics.exposition()
+
+    return [live, ready, exposition]
+
+
+def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
+    @get("/v1/models")
+    async def listing() -> Json:
+        models = endpoints.models.values()
+        return {
+            "models": [model.card.model_dump(include=_LISTED) | {"jobs": model.job_names} for model in models]
+        }
+
+    @get("/v1/models/{name:str}")
+    async def card(name: FromPath[str]) -> Json:
+        model = endpoints.model(name)
+        jobs = {job: job_description(endpoints.get(name, job)) for job in model.job_names}
+        return model.card.model_dump(mode="json") | {"jobs": jobs}
+
+    @get("/v1/models/{name:str}/fis/{surface:str}")
+    async def fuzzy_system(name: FromPath[str], surface: FromPath[str]) -> Response[bytes]:
+        files = endpoints.model(name).bundle.files
+        if descriptor_file(surface) not in files:
+            known = [file.removesuffix(_SYSTEM_SUFFIX) for file in files if file.endswith(_SYSTEM_SUFFIX)]
+            raise UnknownModelError(
+                f"{name} has no fuzzy system {quoted(surface)}; it has {', '.join(known) or 'none'}"
+            )
+        return Response(files[descriptor_file(surface)], media_type=JSON)
+
+    @post("/v1/models/{name:str}/rules", status_code=200, request_max_body_size=SMALL_BODY_BYTES)
+    async def rules(name: FromPath[str], request: Request[Any, Any, Any]) -> Json:
+        endpoint = endpoints.get(name, "iri")
+        asked = JsonRequest(endpoint, Call(name, "iri", await request.body(), b""))
+        if asked.body.options:
+            raise InputError("This route takes sections, and no options")
+        return {"model": endpoint.stamp, "explanations": explain(endpoint.model, asked.sections()[0])}
+
+    document = cache(lambda: orjson.dumps(openapi_document(endpoints)))
+
+    @get("/schema/openapi.json")
+    async def schema() -> Response[bytes]:
+        return Response(document(), media_type=JSON)
+
+    return [listing, card, fuzzy_system, rules, schema]
+
+
+def open_inference_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
+    paths = ["/v2/models/{name:str}", "/v2/models/{name:str}/versions/{version:str}"]
+
+    @get("/v2")
+    async def server() -> Json:
+        return {"name": "pavecast", "version": version_of("pavecast"), "extensions": ["binary_tensor_data"]}
+
+    @get(paths)
+    async def metadata(request: Request[Any, Any, Any]) -> Json:
+        return v2.metadata(endpoints.model(**request.path_params))
+
+    @get([f"{path}/ready" for path in paths])
+    async def ready(request: Request[Any, Any, Any]) -> Json:
+        return {"name": endpoints.model(**request.path_params).card.name, "ready": True}
+
+    return [server, metadata, ready]
