@@ -117,10 +117,8 @@ def _show(frames: Iterator[pl.DataFrame], table: Table, brief: bool) -> None:
         names = _brief(names, table)
     print(text_table(shown.select(names)))
     if rows > shown.height or len(names) < first.width:
-        print(
-            f"Shown: {shown.height:,} of {rows:,} rows and {len(names)} of {first.width} columns; --out FILE writes all.",
-            file=sys.stderr,
-        )
+        part = f"{shown.height:,} of {rows:,} rows and {len(names)} of {first.width} columns"
+        print(f"Shown: {part}; --out FILE writes all.", file=sys.stderr)
 
 
 def _brief(names: list[str], table: Table) -> list[str]:

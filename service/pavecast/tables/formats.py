@@ -75,7 +75,12 @@ def format_to_read(opening: bytes, named: Format | None) -> Format:
             return form
     if named:
         return named
-    if opening.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+    text = b"".join(opening.removeprefix(b"\xef\xbb\xbf").split())
+    if text.startswith(b"[{"):
+        raise InputError(
+            "This is a JSON array; save it as JSON Lines, with one object on each line, or as CSV"
+        )
+    if text.startswith(b"{"):
         return GEOJSON if b'"FeatureCollection"' in opening or b'"features"' in opening else JSON_LINES
     return CSV
 

@@ -7,7 +7,6 @@ import logging
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk
 
 _log = logging.getLogger("pavecast")
+_TABLE_OPTION_NAMES = frozenset(TableOptions.model_fields)
 
 
 class Scorer:
@@ -36,9 +36,8 @@ class Scorer:
             raise InputError(f"on_error must be 'row' or 'raise', not {quoted(on_error)}")
         self._job, self._raises, self._logs_notes = job, on_error == "raise", logs_notes
         of_table = {name: value for name, value in given.items() if name in _TABLE_OPTION_NAMES}
-        self._table_options = TableOptions.of(of_table) if of_table else _usual(TableOptions)
         of_job = {name: value for name, value in given.items() if name not in of_table and name != "on_error"}
-        self._options = job.options.of(of_job) if of_job else _usual(job.options)
+        self._table_options, self._options = TableOptions.of(of_table), job.options.of(of_job)
         self._reader: Reader | None = None
 
     def score(self, table: Any) -> Any:
@@ -74,14 +73,6 @@ class Scorer:
         if self._raises:
             results.faults.raise_if_any()
         return batch, results
-
-
-_TABLE_OPTION_NAMES = frozenset(TableOptions.model_fields)
-
-
-@lru_cache(maxsize=8)
-def _usual(options: Any) -> Any:
-    return options()
 
 
 class _Held(ABC):

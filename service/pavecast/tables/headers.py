@@ -58,6 +58,7 @@ _LANE_TAG = re.compile(_ALONE.format(r"(?:lane|ln|([lr]))[\s_.#-]*(\d{1,2})"), r
 _SIDE_WORD = re.compile(_ALONE.format("(lhs|rhs|left|right)"), re.IGNORECASE)
 _LANE_WORD = re.compile(_ALONE.format("lane"), re.IGNORECASE)
 _BRACKET = re.compile(r"[(\[\uff08]")
+_YEAR = re.compile(r"(19|20)\d\d\W*")
 
 
 class Lane(NamedTuple):
@@ -160,7 +161,7 @@ class Vocabulary:
         meaning = self._look_up(split_lane(name)[1])
         if name and (meaning is None or meaning.unclear):
             raise InputError(
-                f"--column takes HEADER=NAME, and {quoted(name)} is not a name that says what a column holds; "
+                f"--column takes HEADER=NAME, and {quoted(name)} does not say what a column holds; "
                 f"use one of {', '.join(self.fields)}, or one with another unit, such as iri_in_mi"
             )
         return header, name
@@ -201,7 +202,9 @@ class Vocabulary:
                 return found._replace(end=end)
         name, *remark = _BRACKET.split(header, maxsplit=1)
         if remark and (found := self._look_up(name)):
-            return found._replace(unclear=len(units_of(found.field)) > 1)
+            # A year in brackets is a remark. Anything else beside a measure may be its unit.
+            has_unit = found.field.kind == "number" and bool(found.field.unit)
+            return found._replace(unclear=found.unclear or (has_unit and not _YEAR.fullmatch(remark[0])))
         return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pavecast.errors import InputError, quoted
-from pavecast.fields import FIELDS, Field, plain_name
+from pavecast.fields import Field, plain_name
 from pavecast.jobs.contract import Job
 from pavecast.jobs.traffic import TRAFFIC_FORMS
 from pavecast.tables.headers import SURFACING_DATE, Meaning, Vocabulary, squashed, words_of
@@ -51,9 +51,7 @@ def find_layout(
     age_from_dates = "age_years" in names - present and SURFACING_DATE.name in present
     if age_from_dates:
         if "survey_date" not in present and options.survey_date is None:
-            raise InputError(
-                "The age needs a survey date; add a column survey_date, or --survey-date YYYY-MM-DD"
-            )
+            raise InputError("The age needs a survey date; add that column, or --survey-date YYYY-MM-DD")
         names |= _AGE_DATES
 
     places: dict[str, Place] = {}
@@ -77,6 +75,8 @@ def find_layout(
         header for header in headers if not vocabulary.meaning(header) and not vocabulary.is_mapped(header)
     ]
     notes = [*_near_misses((f for f in wanted.fields if f.name not in available), unread)]
+    if age_from_dates:
+        notes.append(f"The age is the time from {quoted(places[SURFACING_DATE.name].header)} to the survey")
     return Layout(places, ends, id_header, tuple(notes))
 
 
@@ -104,10 +104,9 @@ def _choose(rivals: Sequence[Place], headers: Sequence[str]) -> Place:
     if not best.meaning.mapped and (repeat := f"{best.header}_2") in headers:
         tied.append(repeat)
     if tied and field.name != "id":
-        raise InputError(
-            f"Both {quoted(best.header)} and {quoted(tied[0])} could be {field.name}; "
-            f"choose one, as in {mapping_flag(tied[0], name_in(field, best.meaning.unit or units_of(field)[0]))}"
-        )
+        flag = mapping_flag(tied[0], name_in(field, best.meaning.unit or units_of(field)[0]))
+        rivals_named = f"{quoted(best.header)} and {quoted(tied[0])}"
+        raise InputError(f"Both {rivals_named} could be {field.name}; choose one, as in {flag}")
     return best
 
 
@@ -151,11 +150,11 @@ def _refuse_missing(
 def _near_misses(absent: Iterable[Field], unread: Sequence[str]) -> Iterable[str]:
     """Headers such as `IRI 2023`, which hint at a field that no column was found for."""
     for field in absent:
-        if field.name in TRAFFIC_FORMS or field.name.endswith("_percent") or field is FIELDS["id"]:
+        if field.name in TRAFFIC_FORMS or field.name.endswith("_percent") or field.name == "id":
             continue
         stems = {squashed(stem) for stem in (stem_of(field), *field.spellings)}
         for header in unread:
             words = words_of(header)
             if stems.intersection(words) and not words[0].startswith(("predicted", "limit")):
-                yield f"{quoted(header)} was not read; if it is {field.name}, add {mapping_flag(header, field.name)}"
+                yield f"{quoted(header)} was not read; to use it, add {mapping_flag(header, field.name)}"
                 break

@@ -18,7 +18,7 @@ from pavecast.tables.cells.text import as_text, read_each, read_labels
 from pavecast.tables.headers import SURFACING_DATE, split_lane, squashed, vocabulary_of
 from pavecast.tables.layout import Layout, Place, Wanted, find_layout, mapping_flag, unit_flags
 from pavecast.tables.options import TableOptions
-from pavecast.tables.sources.source import SAMPLE_ROWS, Chunk, Origin
+from pavecast.tables.sources.source import DAMAGE_MESSAGES, SAMPLE_ROWS, Chunk, Origin
 from pavecast.tables.units import is_doubtful, is_possible, units_of
 from pavecast.tables.wide import WideReport
 
@@ -96,8 +96,9 @@ class Reader:
         if self.wide:
             chunk = self.wide.lengthen(chunk)
         sections = Sections(chunk.cells.height, {}, {})
-        if chunk.damaged is not None:
-            sections.faults.add(chunk.damaged, "row", chunk.damage)
+        if chunk.damage is not None:
+            for damage, message in DAMAGE_MESSAGES.items():
+                sections.faults.add(chunk.damage == damage, "this row", message)
         for name, place in self.layout.places.items():
             if place.meaning.field.kind == "text":
                 sections.labels[name] = read_labels(chunk.cells.get_column(place.header))

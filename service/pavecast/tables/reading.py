@@ -69,10 +69,8 @@ class Table:
         indices = [sections.numbers[name] for name in LANE_INDICES if name in sections]
         measured = ~np.isnan(indices).all(axis=0) | sections.faults.failed
         if skipped := np.count_nonzero(~measured):
-            first = batch.row_numbers[~measured][0]
-            self._notes.append(
-                f"Left out {skipped:,} lane-sections with no measurement, the first in row {first:,}"
-            )
+            place = f"the first in row {batch.row_numbers[~measured][0]:,}"
+            self._notes.append(f"Left out {skipped:,} lane-sections with no measurement, {place}")
         order = np.argsort(-sections.number("direction"), kind="stable")
         rows = order[measured[order]]
         return Batch(batch.kept[rows], sections.take(rows), batch.row_numbers[rows], batch.id_header)

@@ -52,6 +52,6 @@ def _standard_frame(batch: Batch, read: set[str], tally: Tally) -> pl.DataFrame:
         columns.append(cells)
     tally.add_rows(sections.faults, batch.row_numbers)
     errors = text_column("error", sections.faults.messages())
-    others = batch.kept.drop(read | {batch.id_header} & set(batch.kept.columns))
+    others = batch.kept.drop(name for name in batch.kept.columns if name in read or name == batch.id_header)
     others = others.rename(earlier_names(others.columns, {"error", *(cells.name for cells in columns)}))
     return pl.DataFrame([*columns, *others, errors])

@@ -95,6 +95,8 @@ _LEAST_LIKELY_PERCENT = {
 }
 # Under a header with no unit, a median outside these is more likely metres, or inches.
 _USUAL_MEDIAN = {"length_km": (0.0, 9.99), "rut_mm": (1.0, 200.0)}
+# Loads that are all this small, and have decimals, are counted in ten thousands or millions.
+_SCALED_LOADS, _LEAST_LIKELY_LOAD = ("cumulative_esal", "annual_esal"), 300
 _LONGEST_USUAL_STEP_KM = 9.99
 _FEWEST_TO_OVERRULE_A_HEADER = 3
 
@@ -127,6 +129,12 @@ def is_doubtful(field: Field, stated: Unit | None, values: Floats) -> bool:
         return False
     if field.name in _LEAST_LIKELY_PERCENT and stated is not FRACTION:
         return bool(0 < np.abs(values).max() <= _LEAST_LIKELY_PERCENT[field.name])
+    if (
+        field.name in _SCALED_LOADS
+        and stated in (None, standard)
+        and values.size >= _FEWEST_TO_OVERRULE_A_HEADER
+    ):
+        return bool(values.max() < _LEAST_LIKELY_LOAD and (values != np.rint(values)).any())
     if stated is not None:
         return (
             values.size >= _FEWEST_TO_OVERRULE_A_HEADER

@@ -38,6 +38,7 @@ def encode_results(
     outputs: Sequence[Output] = (),
 ) -> bytes:
     """The results beside an upload's columns, beside some ids, or alone. `outputs` are the job's."""
+    cells: pl.DataFrame | None
     if isinstance(kept, Batch):
         cells, origin = kept.kept, kept.origin
     else:

@@ -109,8 +109,8 @@ class WideReport:
             numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
             parts = [part.cast(pl.Float64) if numeric else as_text(part) for part in parts]
             columns.append(pl.concat(parts).gather(stacked_rows).alias(label))
-        damaged = None if chunk.damaged is None else chunk.damaged[source_rows]
-        return replace(chunk, cells=pl.DataFrame(columns), rows=chunk.rows[source_rows], damaged=damaged)
+        damage = None if chunk.damage is None else chunk.damage[source_rows]
+        return replace(chunk, cells=pl.DataFrame(columns), rows=chunk.rows[source_rows], damage=damage)
 
 
 def _order(lane: Lane) -> tuple[str, int]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from pavecast.columns import Codes, Floats
 from pavecast.errors import InputError, quoted
-from pavecast.tables.cells.text import as_text, read_each
+from pavecast.tables.cells.text import as_text, read_each, read_labels
 
 EPOCH = date(1970, 1, 1)
 _SPREADSHEET_EPOCH_DAYS = (date(1899, 12, 30) - EPOCH).days
@@ -22,6 +22,7 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)")
 _DAY_MONTH_NAME = re.compile(r"(?P<day>\d\d?)(?:st|nd|rd|th)?\W*(?P<month>[a-z]+)\W*(?P<year>\d{4}|\d\d)")
 _MONTH_NAME_DAY = re.compile(r"(?P<month>[a-z]+)\W*(?P<day>\d\d?)(?:st|nd|rd|th)?\W+(?P<year>\d{4})")
+_ORDER_IN_A_HEADER = re.compile(r"\b(?:(?P<day_first>dd?\W?mm?)|mm?\W?dd?)\W?yy", re.IGNORECASE)
 _YEAR = re.compile(r"((?:19|20|21)\d\d)(?:\.0)?")
 _SPREADSHEET_SERIAL = re.compile(r"([1-7]\d{4})(?:[.,]\d*)?")
 _LAST_SHORT_YEAR_OF_THIS_CENTURY = 49
@@ -31,10 +32,11 @@ class DateColumn:
     """Reads one column. Day or month first is the user's word, or else what the first rows prove."""
 
     def __init__(self, sample: pl.Series, given_order: str | None) -> None:
-        self._header, self._given = sample.name, given_order
-        texts = [] if sample.dtype.is_temporal() else _without_time(sample).drop_nulls().unique()
+        self._header, stated = sample.name, _ORDER_IN_A_HEADER.search(sample.name)
+        self._given = given_order or (stated and ("dmy" if stated["day_first"] else "mdy"))
+        texts = [] if sample.dtype.is_temporal() else read_labels(_without_time(sample)).names
         proven = {_proven_order(found) for text in texts if (found := _YEAR_LAST.fullmatch(text))} - {None}
-        self._order = given_order or (proven.pop() if len(proven) == 1 else None)
+        self._order = proven.pop() if len(proven) == 1 else None
 
     def read(self, cells: pl.Series, rows: Codes) -> Floats:
         if cells.dtype in (pl.Date, pl.Datetime):

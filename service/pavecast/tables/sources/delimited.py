@@ -1,6 +1,6 @@
 """CSV and TSV, a block at a time, with every cell as text.
 
-Polars splits a regular block. A block with ragged rows or stray quotes is split row by row, to the same cells.
+Polars splits a regular block. One with ragged rows or stray quotes is split row by row, to the same cells.
 """
 
 import csv
@@ -18,7 +18,7 @@ from pavecast.errors import InputError
 from pavecast.tables.headers import Vocabulary
 from pavecast.tables.options import Limits
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header
-from pavecast.tables.sources.source import Chunk, Origin, Source
+from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
 BLOCK_CHARACTERS = 2**21
 _SEPARATORS = ",;\t|"
@@ -78,15 +78,16 @@ def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary, limits
         lines[0] = lines[0].removeprefix("\ufeff")
     if lines and "\0" in lines[0]:
         raise InputError("This is not CSV in that encoding; if it is Unicode text, add --encoding utf-16")
-    head, found = _Lines(stream, lines), []
+    head, found, too_wide = _Lines(stream, lines), [], False
     for separator in [mark for mark in _SEPARATORS if any(mark in line for line in lines)] or [","]:
         if any(line.count(separator) >= _MOST_COLUMNS for line in lines):
+            too_wide = True
             continue
         records = list(islice(head.records(separator), HEAD_ROWS))
         if header := find_header([cells for cells, _ in records], vocabulary):
             found.append((header, separator, records))
     if not found:
-        raise InputError(f"The file is empty, or has more than {_MOST_COLUMNS:,} columns")
+        raise InputError(f"The file has over {_MOST_COLUMNS:,} columns" if too_wide else "The file is empty")
     header, separator, records = max(found, key=lambda one: (one[0].score, len(one[0].names)))
     rest = "".join(lines[records[header.rows_taken - 1][1] :])
     splitter = _Splitter(header, separator, [cells for cells, _ in records[header.rows_taken :]])
@@ -135,22 +136,21 @@ class _Splitter:
 
     def irregular(self, lines: _Lines, first_row: int) -> Chunk:
         """A row with cells to spare has them joined into its last, so that nothing is lost."""
-        rows, damaged, width = [], [], self.width
+        rows, ragged, width = [], [], self.width
         for cells, _ in lines.records(self._separator, self._padded):
             if len(cells) == width + 1 and self._trailing and not cells[-1]:
                 cells.pop()
-            damaged.append(not self._fewest <= len(cells) <= width)
+            ragged.append(not self._fewest <= len(cells) <= width)
             if len(cells) > width:
                 cells[width - 1 :] = [self._separator.join(cells[width - 1 :]) if any(cells) else ""]
             rows.append(cells + [""] * (width - len(cells)))
         columns = zip(*rows, strict=True) if rows else [()] * width
         frame = pl.DataFrame(dict(zip(self.schema, columns, strict=True)), self.schema)
-        return Chunk(
-            frame.select(pl.all().replace("", None)),
+        numbers, damage = (
             np.arange(first_row, first_row + len(rows)),
-            np.array(damaged, np.bool_),
-            f"does not have the header's {width} cells, so its values may be under the wrong headers",
+            np.where(ragged, Damage.RAGGED, Damage.NONE),
         )
+        return Chunk(frame.select(pl.all().replace("", None)), numbers, damage)
 
 
 def _chunks(

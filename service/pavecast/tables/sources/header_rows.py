@@ -1,4 +1,4 @@
-"""Finds the header among the first rows of a sheet or a CSV file: under any title, and over up to four rows."""
+"""Finds the header among the first rows of a sheet or a CSV file: under any title, in up to four rows."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from pavecast.errors import quoted
-from pavecast.tables.headers import Meaning, Vocabulary, squashed, unique_names
+from pavecast.tables.headers import Meaning, Vocabulary, squashed, unique_names, words_of
 
 HEAD_ROWS = 60
 _TALLEST_HEADER = 4
@@ -37,16 +37,18 @@ class Header(NamedTuple):
         ]
 
 
-def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header | None:
+def find_header(all_rows: Sequence[Row], vocabulary: Vocabulary) -> Header | None:
     """The block of rows that is understood best; of equals the lowest in height, then the first."""
-    filled = [[cell for cell in map(str.strip, row) if cell] for row in rows]
-    if not any(filled):
+    numbered = [(number, row) for number, row in enumerate(all_rows, 1) if any(map(str.strip, row))]
+    if not numbered:
         return None
+    numbers, rows = zip(*numbered, strict=True)
+    filled = [[cell for cell in map(str.strip, row) if cell] for row in rows]
     numerals = [sum(bool(_NUMERAL.fullmatch(cell)) for cell in cells) for cells in filled]
     wordy = [3 * count < len(cells) for count, cells in zip(numerals, filled, strict=True)]
     telling = [
-        (is_wordy or top == 0) and any(_says_something(cell, vocabulary) for cell in cells)
-        for top, (is_wordy, cells) in enumerate(zip(wordy, filled, strict=True))
+        (wordy[top] or top == 0) and any(_says_something(cell, vocabulary) for cell in cells)
+        for top, cells in enumerate(filled)
     ]
     blocks = [
         (top, top + height)
@@ -55,13 +57,15 @@ def find_header(rows: Sequence[Row], vocabulary: Vocabulary) -> Header | None:
         if any(telling[top : top + height]) and (height == 1 or all(wordy[top : top + height]))
     ]
     fullest = max(range(len(rows)), key=lambda top: len(filled[top]) - numerals[top])
-    scored = [(_header_of(rows, *block, vocabulary), block) for block in blocks or [(fullest, fullest + 1)]]
-    best, (top, stop) = max(scored, key=lambda pair: pair[0].score)
+
+    def header_of(top: int, stop: int) -> Header:
+        return _header_of(rows[top:stop], numbers[stop - 1], vocabulary)
+
+    top, stop = max(blocks or [(fullest, fullest + 1)], key=lambda block: header_of(*block).score)
     # A row of units belongs to the header even where it adds nothing.
-    if stop < len(rows) and filled[stop] and all(_is_unit(cell, vocabulary) for cell in filled[stop]):
-        with_units = _header_of(rows, top, stop + 1, vocabulary)
-        return with_units if with_units.score[0] >= best.score[0] else best._replace(rows_taken=stop + 1)
-    return best
+    if stop < len(rows) and not numerals[stop] and _holds_units(rows[stop], vocabulary):
+        stop += 1
+    return header_of(top, stop)
 
 
 def _says_something(cell: str, vocabulary: Vocabulary) -> bool:
@@ -69,19 +73,26 @@ def _says_something(cell: str, vocabulary: Vocabulary) -> bool:
     return bool(lane or vocabulary.meaning(label))
 
 
-def _is_unit(cell: str, vocabulary: Vocabulary) -> bool:
-    return squashed(cell) in vocabulary.unit_words or cell[0] + cell[-1] in ("()", "[]", "--")
+def _holds_units(row: Row, vocabulary: Vocabulary) -> bool:
+    cells = [cell for cell in map(str.strip, row) if cell]
+    units = [c for c in cells if squashed(c) in vocabulary.unit_words or c[0] + c[-1] in ("()", "[]", "--")]
+    return 2 * len(units) >= len(cells)
 
 
-def _header_of(rows: Sequence[Row], top: int, stop: int, vocabulary: Vocabulary) -> Header:
+def _header_of(block: Sequence[Row], rows_taken: int, vocabulary: Vocabulary) -> Header:
     names, meanings = [], set()
-    for parts in _parts_by_column(rows[top:stop]):
+    ends_in_units = len(block) > 1 and _holds_units(block[-1], vocabulary)
+    for parts in _parts_by_column(block):
         name, meaning = _name_of(parts, vocabulary)
+        # A known name over an unknown unit is kept recognisable, so that the user is asked about the unit.
+        if meaning is None and ends_in_units and len(parts) > 1:
+            name = f"{' '.join(parts[:-1])} ({parts[-1].strip('()[] ')})" if parts[-1] != "-" else name
+            meaning = vocabulary.meaning(name)
         names.append(name)
         if meaning:
             meanings.add((vocabulary.lane_and_label(name)[0], meaning.field.name, meaning.end, meaning.unit))
     understood = len({meaning[:3] for meaning in meanings})
-    return Header(names, stop, (understood, sum(unit is not None for *_, unit in meanings)))
+    return Header(names, rows_taken, (understood, sum(unit is not None for *_, unit in meanings)))
 
 
 def _parts_by_column(block: Sequence[Row]) -> list[list[str]]:
@@ -103,6 +114,9 @@ def _parts_by_column(block: Sequence[Row]) -> list[list[str]]:
 
 def _name_of(parts: list[str], vocabulary: Vocabulary) -> tuple[str, Meaning | None]:
     """The most parts that are understood together, since a group's name such as `Traffic` may not be."""
+    parts = [
+        part for at, part in enumerate(parts) if at == 0 or not _adds_nothing(part, parts[at - 1], vocabulary)
+    ]
     if len(parts) == 1:
         return parts[0], vocabulary.meaning(vocabulary.lane_and_label(parts[0])[1])
     parts = [part.strip() for part in parts]
@@ -114,6 +128,10 @@ def _name_of(parts: list[str], vocabulary: Vocabulary) -> tuple[str, Meaning | N
             # A lane's group may be followed by columns of the whole section.
             if meaning and not (lane and upper and meaning.field.name in ("chainage_km", "road", "id")):
                 return name, meaning
-    if parts and (meaning := vocabulary.meaning(parts[0])) and len(parts) == 2 and not meaning.field.unit:
-        return parts[0], meaning
     return " ".join(parts), None
+
+
+def _adds_nothing(part: str, above: str, vocabulary: Vocabulary) -> bool:
+    """A dash for no unit, or a unit that the name above has already."""
+    text = squashed(part)
+    return part.strip() == "-" or (text in vocabulary.unit_words and text in words_of(above)[1:])

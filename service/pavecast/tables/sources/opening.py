@@ -41,7 +41,7 @@ def open_bytes(
             from pavecast.tables.sources.workbook import read_workbook
 
             source = read_workbook(content, options.sheet, vocabulary, limits)
-            return source._replace(chunks=_without_spacers(source))
+            return source._replace(chunks=_tidied(source))
         case "jsonl":
             return read_json_lines(content, limits)
         case "geojson":
@@ -59,7 +59,7 @@ def _text_source(
 
     def chunks() -> Iterator[Chunk]:
         try:
-            yield from _without_spacers(source)
+            yield from _tidied(source)
         except UnicodeError:
             raise _wrong_encoding(options.encoding) from None
 
@@ -73,8 +73,8 @@ def _wrong_encoding(encoding: str) -> InputError:
     )
 
 
-def _without_spacers(source: Source) -> Iterator[Chunk]:
-    """Gathers a full first chunk, and drops the columns that have neither a header nor a value in it."""
+def _tidied(source: Source) -> Iterator[Chunk]:
+    """Gathers a full first chunk, drops the columns with neither header nor value in it, and marks totals."""
     opening: list[Chunk] = []
     for chunk in source.chunks:
         opening.append(chunk)
@@ -86,4 +86,4 @@ def _without_spacers(source: Source) -> Iterator[Chunk]:
         for name in spacers:
             if (filled := chunk.rows[~is_blank(chunk.cells[name])]).size:
                 raise InputError(f"Row {filled[0]:,} has a value in {name}, which has no header; give it one")
-        yield replace(chunk, cells=chunk.cells.drop(spacers)) if spacers else chunk
+        yield (replace(chunk, cells=chunk.cells.drop(spacers)) if spacers else chunk).with_totals_marked()

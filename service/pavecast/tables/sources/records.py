@@ -10,7 +10,7 @@ import polars as pl
 from pavecast.errors import InputError
 from pavecast.tables.headers import unique_names
 from pavecast.tables.options import Limits
-from pavecast.tables.sources.source import Chunk, Origin, Source
+from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
 # The columns that carry a feature's own members through the table.
 FEATURE_COLUMNS = {"id": "feature_id", "bbox": "feature_bbox", "geometry": "geometry"}
@@ -38,9 +38,9 @@ def read_json_lines(content: bytes, limits: Limits) -> Source:
         {"unread_line": lines[row - 1].decode(errors="replace")} if record is None else record
         for row, record in zip(rows, parsed, strict=True)
     ]
-    damaged = np.array([record is None for record in parsed])
+    damage = np.where([record is None for record in parsed], Damage.NOT_JSON, Damage.NONE)
     cells = pl.DataFrame(_columns(records, limits))
-    return Source(iter([Chunk(cells, np.array(rows), damaged, "is not a JSON object")]))
+    return Source(iter([Chunk(cells, np.array(rows), damage)]))
 
 
 def read_geojson(content: bytes, limits: Limits) -> Source:

@@ -11,7 +11,12 @@ import polars as pl
 from pavecast.tables.options import Limits
 
 _BUILT_IN_PERCENT_FORMATS = {"9", "10"}
-_FILLED_CELL = r"<(?:\w+:)?c(?:\s[^>]*[^/>])?>(?:\s*<(?:\w+:)?f[^>]*>[^<]*(?:</(?:\w+:)?f>)?)?\s*<(?:\w+:)?(?:v|is)[\s>][^<]*"
+# A cell's opening tag, any formula, and its value. Some programs give every tag a prefix.
+_FILLED_CELL = (
+    r"<(?:\w+:)?c(?:\s[^>]*[^/>])?>"
+    r"(?:\s*<(?:\w+:)?f[^>]*>[^<]*(?:</(?:\w+:)?f>)?)?"
+    r"\s*<(?:\w+:)?(?:v|is)(?:\s[^>]*)?>[^<]*"
+)
 _DOWNWARD_MERGE = re.compile(r'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]+(\d{1,7})"')
 _LITERALS_IN_A_FORMAT = re.compile(r'"[^"]*"|\\.')
 

@@ -1,5 +1,6 @@
 """What every format gives to the reader."""
 
+import enum
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -13,14 +14,30 @@ from pavecast.columns import Codes, Mask
 SAMPLE_ROWS = 10_000
 
 
+class Damage(enum.IntEnum):
+    """Why a row is no section, whatever its values."""
+
+    NONE = 0
+    RAGGED = 1
+    NOT_JSON = 2
+    TOTAL = 3
+
+
+DAMAGE_MESSAGES = {
+    Damage.RAGGED: "has more or fewer cells than the header, so its values may be under the wrong names",
+    Damage.NOT_JSON: "is not a JSON object",
+    Damage.TOTAL: "is a total or an average, not a section",
+}
+_TOTAL = r"(?i)^ *(?:(?:grand|sub)[ -]?)?(?:totals?|average|mean):? *$"
+
+
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """`rows` are the rows' numbers in the file. `damaged` rows could not be split into cells: see `damage`."""
+    """`rows` are the rows' numbers in the file. `damage`, unless all are sound, has each row's `Damage`."""
 
     cells: pl.DataFrame
     rows: Codes
-    damaged: Mask | None = None
-    damage: str = ""
+    damage: Codes | None = None
     fraction_read: float | None = None
 
     @classmethod
@@ -31,24 +48,15 @@ class Chunk:
     def joined(cls, chunks: Sequence[Self]) -> Self:
         if len(chunks) == 1:
             return chunks[0]
-        masks = [np.zeros(len(c.rows), np.bool_) if c.damaged is None else c.damaged for c in chunks]
         return cls(
             pl.concat([chunk.cells for chunk in chunks]),
             np.concatenate([chunk.rows for chunk in chunks]),
-            np.concatenate(masks),
-            max(chunk.damage for chunk in chunks),
+            np.concatenate([chunk._damage_of_each() for chunk in chunks]),
             chunks[-1].fraction_read,
         )
 
     def head(self, count: int) -> Self:
-        return self.part(0, count)
-
-    def part(self, start: int, count: int) -> Self:
-        if start == 0 and count >= len(self.rows):
-            return self
-        rows = slice(start, start + count)
-        damaged = None if self.damaged is None else self.damaged[rows]
-        return replace(self, cells=self.cells[rows], rows=self.rows[rows], damaged=damaged)
+        return self if count >= len(self.rows) else self._take(np.arange(count))
 
     def without_empty_rows(self) -> Self:
         empty = np.ones(len(self.rows), np.bool_)
@@ -56,8 +64,21 @@ class Chunk:
             empty &= is_blank(column)
             if not empty.any():
                 return self
-        damaged = None if self.damaged is None else self.damaged[~empty]
-        return replace(self, cells=self.cells.filter(~empty), rows=self.rows[~empty], damaged=damaged)
+        return self._take(np.flatnonzero(~empty))
+
+    def with_totals_marked(self) -> Self:
+        if not self.cells.width or (first := self.cells.to_series()).dtype != pl.String:
+            return self
+        if not (totals := first.str.contains(_TOTAL)).any():
+            return self
+        return replace(self, damage=np.where(totals.fill_null(False), Damage.TOTAL, self._damage_of_each()))
+
+    def _damage_of_each(self) -> Codes:
+        return np.zeros(len(self.rows), np.intp) if self.damage is None else self.damage
+
+    def _take(self, at: Codes) -> Self:
+        damage = None if self.damage is None else self.damage[at]
+        return replace(self, cells=self.cells[at], rows=self.rows[at], damage=damage)
 
 
 def is_blank(cells: pl.Series) -> Mask:
