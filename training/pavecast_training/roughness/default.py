@@ -1,7 +1,7 @@
 """The default method: a rising ANFIS, chosen and scored on groups of sections that it has not seen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice, product
 from math import prod
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from pavecast_training.roughness.fitted import FittedSurface, Progress, held_fee
 from pavecast_training.roughness.folds import fold_numbers
 from pavecast_training.roughness.intervals import calibrate
 from pavecast_training.roughness.rising import Epoch, rising_epochs
-from pavecast_training.roughness.scores import regression_at, scores
+from pavecast_training.roughness.scores import regression, regression_at, scores
 from pavecast_training.roughness.structure import Pins, full_grid, grid_name, that_fit
 from pavecast_training.roughness.surveys import Surveys
 
@@ -34,11 +34,12 @@ _MOST_SEARCHED_RULES = 36
 _LEAST_GROWTH = 0.002
 # On data that is all noise, the pull towards a line counts as this share of one group's surveys.
 _SHRINKAGE = 0.1
+_LARGE_GAIN = 0.2
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A `plain` one is a regression: it learns no memberships, and wins unless another is clearly better."""
+    """A `plain` one is a regression, or starts as one, and wins unless another is clearly better."""
 
     counts: tuple[int, ...]
     shape: Shape = "trimf"
@@ -59,6 +60,7 @@ class Candidate:
 class Trial(NamedTuple):
     """A candidate under cross-validation. `predicted` is from its best epoch, for rows held out."""
 
+    candidate: Candidate
     training_rmse: Floats
     checking_rmse: Floats
     best_epoch: int
@@ -91,13 +93,13 @@ def fit_default(surveys: Surveys, pins: Pins, seed: int, progress: Progress) -> 
     covered = round(100 * float(np.mean((low <= surveys.iri) & (surveys.iri <= high))), 1)
 
     choice = _choose(surveys, candidates, seed, tick)
-    winner, trial = candidates[choice.chosen], choice.trials[choice.chosen]
+    trial = choice.trials[choice.chosen]
     return FittedSurface(
         surveys=surveys,
         descriptor=choice.descriptor,
         untrained=choice.untrained,
-        structure=f"{winner.name} on {winner.load} load",
-        search=[_search_row(*pair) for pair in zip(candidates, choice.trials, strict=True)],
+        structure=f"{trial.candidate.name} on {trial.candidate.load} load",
+        search=list(map(_search_row, choice.trials)),
         chosen=choice.chosen,
         training_rmse=trial.training_rmse,
         checking_rmse=trial.checking_rmse,
@@ -136,13 +138,15 @@ def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
     ]
     if pins.grid or pins.membership:
         return fuzzy
-    no_sets = (1,) * len(grids[0])
+    no_sets, by_load = (1,) * len(grids[0]), full_grid((1, 3), surveys, "cumulative_esal", 1)
     return [
         Candidate(no_sets, load_column="cumulative_esal", plain=True),
         Candidate(no_sets, plain=True),
-        # The line whose slope on age depends on the load: all that can rise of one on cumulative load.
-        Candidate(full_grid((2, 2), surveys, "annual_esal", 1), plain=True),
-        *fuzzy,
+        # Two triangles on each of age and load start as a line whose slope depends on the load.
+        replace(fuzzy[0], plain=True),
+        *fuzzy[1:],
+        # Sets on the cumulative load alone, which may only raise the result, as that load grows with age.
+        *(Candidate(by_load, "trimf", "cumulative_esal", log, fuzzy[0].epochs) for log in (False, True)),
     ]
 
 
@@ -150,23 +154,36 @@ def _choose(surveys: Surveys, candidates: Sequence[Candidate], seed: int, tick: 
     folds = fold_numbers(surveys.groups.codes, seed + 1)
     trials = []
     for candidate in candidates:
-        trials.append(_cross_validate(surveys, candidate, folds))
+        if _is_possible(surveys, candidate):
+            trials.append(_cross_validate(surveys, candidate, folds))
         tick()
     squares = np.array([(trial.predicted - surveys.iri) ** 2 for trial in trials])
     ranked = np.argsort(squares.sum(axis=1), kind="stable").tolist()
-    best, plain = ranked[0], next((place for place in ranked if candidates[place].plain), ranked[0])
+    best, plain = ranked[0], next((place for place in ranked if trials[place].candidate.plain), ranked[0])
     groups = np.unique(surveys.groups.codes, return_inverse=True)[1]
     gains = np.bincount(groups, squares[plain] - squares[best])
-    chosen = best if gains.mean() > gains.std(ddof=1) / np.sqrt(gains.size) else plain
+    chosen = best if _is_clear_gain(gains, squares[plain].sum()) else plain
 
-    candidate, trial = candidates[chosen], trials[chosen]
+    trial = trials[chosen]
     interval = calibrate(surveys.iri, trial.predicted.clip(IRI_MIN_M_KM), gains.size)
-    feeds, grid, epochs = _train(surveys, candidate, trial.best_epoch)
+    feeds, grid, epochs = _train(surveys, trial.candidate, trial.best_epoch)
     untrained, trained = (
         servable(surveys, feeds, grid, epoch.premises, epoch.consequents, interval)
         for epoch in (epochs[0], epochs[-1])
     )
     return Choice(trials, chosen, untrained, trained)
+
+
+def _is_clear_gain(gains: Floats, plain_squares: float) -> bool:
+    """From each group's fall in squared error. The best of twenty often leads by one standard error by luck."""
+    standard_errors = 1 if gains.sum() > _LARGE_GAIN * plain_squares else 2
+    return bool(gains.mean() > standard_errors * gains.std(ddof=1) / np.sqrt(gains.size))
+
+
+def _is_possible(surveys: Surveys, candidate: Candidate) -> bool:
+    """A line that slopes down with load would fall with age, and is no longer the best line once levelled."""
+    column = candidate.load_column
+    return prod(candidate.counts) > 1 or regression(surveys, column)[0].get(column, 0) >= 0
 
 
 def _cross_validate(surveys: Surveys, candidate: Candidate, folds: Codes) -> Trial:
@@ -182,7 +199,7 @@ def _cross_validate(surveys: Surveys, candidate: Candidate, folds: Codes) -> Tri
     checking_rmse = np.sqrt(((predicted - surveys.iri) ** 2).mean(axis=1))
     best = int(checking_rmse.argmin())
     training_rmse = np.sqrt(training_squares / (folds.size * folds.max()))
-    return Trial(training_rmse, checking_rmse, best + 1, predicted[best].copy())
+    return Trial(candidate, training_rmse, checking_rmse, best + 1, predicted[best].copy())
 
 
 def _train(
@@ -199,29 +216,27 @@ def _train(
 
 
 def _feeds(training: Surveys, candidate: Candidate) -> list[Feed]:
-    age, load, *extras = (
-        held_feed(name, training.span(name))
-        for name in ("age_years", candidate.load_column, *training.extras)
-    )
+    load, first_day = candidate.load_column, 1 / DAYS_A_YEAR
+    held = {name: training.span(name) for name in ("age_years", load, *training.extras)}
+    if candidate.counts[1] == 1:
+        # Loads have a long tail, and a slope can be trusted some way along it.
+        held[load] = (0.0, 2 * held[load][1])
+    # A column that varies by rounding alone must not be learned from.
+    held |= {name: (training.span(name)[0],) * 2 for name in held if not training.varies(name)}
     # The first day is flat: a cumulative load tells the yearly one only after it.
-    first_day = 1 / DAYS_A_YEAR
-    age = age.model_copy(update={"held": (first_day, max(training.span("age_years")[1], 2 * first_day))})
+    held["age_years"] = (first_day, max(held["age_years"][1], 2 * first_day))
+    feeds = [
+        held_feed(name, training.span(name)).model_copy(update={"held": span}) for name, span in held.items()
+    ]
     if candidate.log_load:
         # The offset stops a few near-empty roads from taking up most of the scale.
-        light = max(float(np.median(training.columns[load.column])) / 10, 1.0)
-        load = load.model_copy(update={"log": True, "offset": light})
-    return [
-        feed if feed is age or training.varies(feed.column) else _frozen(feed)
-        for feed in (age, load, *extras)
-    ]
+        light = max(round(float(np.median(training.columns[load])) / 10), 1)
+        feeds[1] = feeds[1].model_copy(update={"log": True, "offset": float(light)})
+    return feeds
 
 
-def _frozen(feed: Feed) -> Feed:
-    """A column that only varies by rounding must not be learned from."""
-    return feed.model_copy(update={"held": feed.held and (feed.held[0], feed.held[0])})
-
-
-def _search_row(candidate: Candidate, trial: Trial) -> ScoreRow:
+def _search_row(trial: Trial) -> ScoreRow:
+    candidate = trial.candidate
     return {
         "structure": candidate.name,
         "load": candidate.load,

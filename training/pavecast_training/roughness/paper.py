@@ -130,6 +130,6 @@ def _name(fit: Anfis) -> str:
 
 
 def _equation(training: Surveys) -> str:
-    slopes, intercept = regression(training)
+    slopes, intercept = regression(training, training.load_column)
     terms = [f"{'-' if slope < 0 else '+'} {abs(slope):.4g} {name}" for name, slope in slopes.items()]
     return " ".join([f"IRI = {intercept:.4g}", *terms])

@@ -31,9 +31,9 @@ def scores(measured: Floats, predicted: Floats) -> ScoreRow:
     }
 
 
-def regression(training: Surveys) -> tuple[dict[str, float], float]:
+def regression(training: Surveys, load_column: str) -> tuple[dict[str, float], float]:
     """The paper's linear regression, by least squares: a slope for each column, and the intercept."""
-    names = [name for name in ("age_years", training.load_column, *training.extras) if training.varies(name)]
+    names = [name for name in ("age_years", load_column, *training.extras) if training.varies(name)]
     x = np.array([training.columns[name] for name in names]).reshape(len(names), training.iri.size).T
     mean, sd = x.mean(axis=0), x.std(axis=0)
     slopes = np.linalg.lstsq((x - mean) / sd, training.iri - training.iri.mean(), rcond=1e-6)[0] / sd
@@ -41,6 +41,6 @@ def regression(training: Surveys) -> tuple[dict[str, float], float]:
 
 
 def regression_at(training: Surveys, others: Surveys) -> Floats:
-    slopes, intercept = regression(training)
+    slopes, intercept = regression(training, training.load_column)
     start = np.full(others.iri.size, intercept)
     return sum((slope * others.columns[name] for name, slope in slopes.items()), start)

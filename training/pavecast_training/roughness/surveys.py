@@ -23,9 +23,10 @@ _STANDARD_FIELDS = (
     *(FIELDS[name] for name in ("id", "site", "survey_date")),
     SYNTHETIC_FIELD,
 )
-# A bundle uses these stems itself, or Windows keeps them for devices.
-_RESERVED_STEM = re.compile(r"growth(_.*)?|con|prn|aux|nul|(com|lpt)\d")
+# Windows keeps these file names for devices.
+_RESERVED_STEM = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _LONGEST_SURFACE_BYTES = 80
+_GRAPH_OUTPUT = re.compile(r"predicted_.*|rule_strengths|(degrees|system_input)_\d+")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def extra_inputs(names: Sequence[str]) -> tuple[str, ...]:
     standard = {spelling: field.name for field in FIELDS.values() for spelling in field.spellings}
     extras = tuple(dict.fromkeys(standard.get(name, name) for name in map(plain_name, names) if name))
     for name in extras:
-        taken = name in {field.name for field in _STANDARD_FIELDS} or name.startswith("predicted_")
+        taken = name in {field.name for field in _STANDARD_FIELDS} or _GRAPH_OUTPUT.fullmatch(name)
         if taken or field_named(name).kind not in ("number", "integer"):
             raise InputError(f"--inputs takes numeric columns other than age, traffic and IRI, not {name}")
     return extras

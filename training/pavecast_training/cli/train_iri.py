@@ -1,0 +1,99 @@
+"""`pavecast train iri`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from pavecast.bundles.card import NAME_PATTERN
+from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
+from pavecast.cli.terminal import plain_console, print_card
+from pavecast.errors import InputError
+from pavecast.jobs.forecast.conditions import Bands
+from pavecast.tables.reading import read_sections
+from pavecast_training.cli.progress import progress_bar
+from pavecast_training.export.folder import check_destination, model_name, write_bundle
+from pavecast_training.reports.roughness import roughness_report
+from pavecast_training.roughness.structure import pins_by_surface
+from pavecast_training.roughness.surveys import extra_inputs, training_fields, training_table
+from pavecast_training.roughness.training import Settings, train_roughness
+
+Words = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, consume_multiple=True)]
+Pin = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, group="Structure")]
+Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
+
+
+def train_iri(
+    file: TableFile,
+    /,
+    *,
+    out: Path,
+    paper: Switch = False,
+    inputs: Words = (),
+    name: str | None = None,
+    credit: str | None = None,
+    bands: str | None = None,
+    seed: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))] = 0,
+    overwrite: Switch = False,
+    grid: Pin = (),
+    membership: Pin = (),
+    order: Pin = (),
+    learning: Pin = (),
+    epochs: Pin = (),
+    table: TableFlags = USUAL_TABLE,
+) -> None:
+    """Fit roughness to age and traffic, and its growth to repeat surveys.
+
+    Each Structure option takes one value for all surfaces (--grid 3x2), or is repeated with a value for
+    each (--grid dbst=3x2 --grid ac=3x3).
+
+    Parameters
+    ----------
+    file
+        Surveys with surface, age_years, iri_m_km and traffic; id, site and survey_date help.
+    out
+        The folder for the model.
+    paper
+        Run the Laos paper's method as published, not the default.
+    inputs
+        Further numeric columns to learn from, such as structural_number,precip_mm.
+    name
+        The model's name in the service. By default, the folder's.
+    credit
+        Whose surveys these are, for the model's card.
+    bands
+        Condition bands for the model to carry: 23cfr490, or two limits in m/km such as 2.0,3.5.
+    seed
+        The same seed and table give the same model.
+    overwrite
+        Replace a model that is already in the folder.
+    grid
+        Memberships on age, load and any further inputs, such as 3x2.
+    membership
+        trimf, trapmf, gaussmf, gauss2mf, pimf, dsigmf or psigmf; with --paper, also gbellmf.
+    order
+        With --paper, each rule's output: constant (the default) or linear.
+    learning
+        With --paper: hybrid (the default) or backprop.
+    epochs
+        How many to run; the best is kept. By default 25, or 335 with --paper.
+    """
+    check_destination(out, overwrite=overwrite)
+    if name is not None and not re.fullmatch(NAME_PATTERN, name):
+        raise InputError("--name takes up to 64 letters, digits, dots, dashes and underscores")
+    if bands is not None:
+        Bands.of(bands)
+    extras = extra_inputs([column for listed in inputs for column in listed.split(",")])
+    surveys = training_table(read_sections(file, training_fields(extras), table), extras)
+    pins = pins_by_surface(
+        {"grid": grid, "membership": membership, "order": order, "learning": learning, "epochs": epochs},
+        [one.surface for one in surveys.surfaces],
+    )
+    settings = Settings(name or model_name(out), credit or f"The table {file.name}", paper, seed, bands)
+    with progress_bar("Training") as progress:
+        trained = train_roughness(surveys, pins, settings, progress)
+        write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)
+    console = plain_console(stderr=True)
+    print_card(trained.bundle.card, console)
+    console.print(f"Wrote the model and its report: {out / 'report.html'}", soft_wrap=True)
