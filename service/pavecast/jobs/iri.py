@@ -118,10 +118,11 @@ def fail_impossible(iri_m_km: Floats, faults: Faults) -> None:
     possible = (iri_m_km >= IRI_MIN_M_KM) & (iri_m_km <= IRI_MAX_M_KM)
     if possible.all():
         return
-    unanswered = np.isnan(iri_m_km).reshape(faults.size, -1).any(axis=1)
+    wrong = np.array([np.isnan(iri_m_km), ~possible]).reshape(2, faults.size, -1)
+    unanswered, impossible = np.asarray(wrong.any(axis=2))
     faults.add(unanswered, RESULT, "has no value, as no rule of this model fires at these inputs")
     faults.add(
-        ~possible.reshape(faults.size, -1).all(axis=1),
+        impossible,
         RESULT,
         f"is impossible: at these inputs the model leaves {IRI_MIN_M_KM:g} to {IRI_MAX_M_KM:g} m/km",
     )

@@ -56,7 +56,7 @@ class StepSize:
         length = float(np.vdot(gradient, gradient)) ** 0.5
         if not 0 < length < np.inf:
             return None
-        move = gradient * (-self.size / length)
+        move: Floats = gradient * (-self.size / length)
         self._errors.append(error)
         if (epoch := len(self._errors)) >= 5:
             a, b, c, d, e = self._errors[-5:]
@@ -136,7 +136,10 @@ def fit_anfis(
     ranked = np.argsort(training_rmse if checking is None else checking_rmse, kind="stable").tolist()
     best = next(epoch for epoch in ranked if grid.covers(history[epoch][0], low, high))
     checking_rmse = checking_rmse[:0] if checking is None else checking_rmse
-    return Anfis(grid, *history[best], first_premises, best + 1, training_rmse, checking_rmse, stop_reason)
+    premises, consequents = history[best]
+    return Anfis(
+        grid, premises, consequents, first_premises, best + 1, training_rmse, checking_rmse, stop_reason
+    )
 
 
 def _least_squares(design: Floats, y: Floats) -> Floats:

@@ -45,9 +45,6 @@ def train_iri(
 ) -> None:
     """Fit roughness to age and traffic, and its growth to repeat surveys.
 
-    Each Structure option takes one value for all surfaces (--grid 3x2), or is repeated with a value for
-    each (--grid dbst=3x2 --grid ac=3x3).
-
     Parameters
     ----------
     file
@@ -69,7 +66,8 @@ def train_iri(
     overwrite
         Replace a model that is already in the folder.
     grid
-        Memberships on age, load and any further inputs, such as 3x2.
+        Memberships on age, load and any further inputs, such as 3x2. Each of these options can also be
+        given by surface: --grid dbst=3x2 --grid ac=3x3.
     membership
         trimf, trapmf, gaussmf, gauss2mf, pimf, dsigmf or psigmf; with --paper, also gbellmf.
     order
@@ -90,7 +88,7 @@ def train_iri(
         {"grid": grid, "membership": membership, "order": order, "learning": learning, "epochs": epochs},
         [one.surface for one in surveys.surfaces],
     )
-    settings = Settings(name or model_name(out), credit or f"The table {file.name}", paper, seed, bands)
+    settings = Settings(name or model_name(out), credit or f"From the table {file.name}.", paper, seed, bands)
     with progress_bar("Training") as progress:
         trained = train_roughness(surveys, pins, settings, progress)
         write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)

@@ -18,6 +18,7 @@ from pavecast_training.roughness.training import Trained
 _HEADERS = {
     "rmse": "RMSE (m/km)",
     "mae": "MAE (m/km)",
+    "all_rmse": "Overall RMSE",
     "r2": "R²",
     "rmspe_percent": "RMSPE (%)",
     "least_re_percent": "Least RE (%)",
@@ -179,8 +180,9 @@ def _add_model(report: Report, fitted: FittedSurface, paper: bool) -> None:
     rule = (
         "The least checking error wins; the testing and overall errors take no part."
         if paper
-        else "Checking error is on held-out folds. The lines and 2x2 trimf on yearly load are the plain choices; the best of them wins unless "
-        "another structure beats it by clearly more than chance."
+        else "Checking error is on held-out folds. The lines and 2x2 trimf on yearly load are the plain "
+        "choices; the best of them wins unless another structure beats it by clearly more than chance. A line "
+        "is not tried if it slopes down with load, as it could then fall with age."
     )
     report.table(
         f"Structures tried for {surface}",

@@ -48,7 +48,8 @@ def draw_errors(figure: Figure, fitted: FittedSurface) -> None:
 
 
 def draw_response(figure: Figure, fitted: FittedSurface, runner: FuzzyRunner) -> None:
-    left, right = figure.subfigures(1, 2, width_ratios=[1.15, 1])
+    cells = figure.add_gridspec(1, 2, width_ratios=[1.15, 1])
+    left, right = map(figure.add_subfigure, (cells[0], cells[1]))
     _draw_curves(left.subplots(), fitted, runner)
     axes: Any = right.add_subplot(projection="3d")
     age_feed, load_feed = fitted.descriptor.feeds[:2]

@@ -22,16 +22,16 @@ from pavecast_training.roughness.fitted import FittedSurface, Progress, held_fee
 from pavecast_training.roughness.folds import fold_numbers
 from pavecast_training.roughness.intervals import calibrate
 from pavecast_training.roughness.rising import Epoch, rising_epochs
-from pavecast_training.roughness.scores import regression, regression_at, scores
+from pavecast_training.roughness.scores import regression, regression_at, scores, slope_on_age_alone
 from pavecast_training.roughness.structure import Pins, full_grid, grid_name, that_fit
 from pavecast_training.roughness.surveys import Surveys
 
 _GRIDS = ((2, 2), (3, 1), (3, 2), (3, 3), (4, 2))
 _SHAPES: tuple[Shape, ...] = ("trimf", "gaussmf")
-_EPOCHS = 25
+_EPOCHS, _MOST_EPOCHS = 25, 200
 _MOST_SEARCHED_RULES = 36
-# Within the data, IRI rises each year by at least this share of the surveys' mean.
-_LEAST_GROWTH = 0.002
+# Each year IRI rises by at least this share of the surveys' mean, and this share of their usual yearly rise.
+_LEAST_GROWTH, _LEAST_PACE = 0.002, 0.25
 # On data that is all noise, the pull towards a line counts as this share of one group's surveys.
 _SHRINKAGE = 0.1
 _LARGE_GAIN = 0.2
@@ -125,6 +125,8 @@ def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
             "gbellmf, constant outputs and back-propagation can give a curve that falls with age, so the "
             "default method has none of them; add --paper to use them"
         )
+    if (pins.epochs or 0) > _MOST_EPOCHS:
+        raise InputError(f"--epochs is at most {_MOST_EPOCHS} without --paper")
     grids = [
         full_grid(grid, surveys, "annual_esal", for_extras)
         for grid, for_extras in product([pins.grid] if pins.grid else _GRIDS, (1, 2))
@@ -161,7 +163,7 @@ def _choose(surveys: Surveys, candidates: Sequence[Candidate], seed: int, tick: 
     ranked = np.argsort(squares.sum(axis=1), kind="stable").tolist()
     best, plain = ranked[0], next((place for place in ranked if trials[place].candidate.plain), ranked[0])
     groups = np.unique(surveys.groups.codes, return_inverse=True)[1]
-    gains = np.bincount(groups, squares[plain] - squares[best])
+    gains = np.bincount(groups, squares[plain] - squares[best]).astype(np.float64)
     chosen = best if _is_clear_gain(gains, squares[plain].sum()) else plain
 
     trial = trials[chosen]
@@ -175,7 +177,7 @@ def _choose(surveys: Surveys, candidates: Sequence[Candidate], seed: int, tick: 
 
 
 def _is_clear_gain(gains: Floats, plain_squares: float) -> bool:
-    """From each group's fall in squared error. The best of twenty often leads by one standard error by luck."""
+    """From each group's fall in squared error. A small lead among twenty structures is often luck."""
     standard_errors = 1 if gains.sum() > _LARGE_GAIN * plain_squares else 2
     return bool(gains.mean() > standard_errors * gains.std(ddof=1) / np.sqrt(gains.size))
 
@@ -210,7 +212,7 @@ def _train(
     others = fed(feeds, unseen.columns) if unseen else x[:, :0]
     unexplained = np.var(training.iri - regression_at(training, training)) / (np.var(training.iri) or 1)
     shrinkage = _SHRINKAGE * float(unexplained) * training.iri.size / training.group_count
-    least_slope = _LEAST_GROWTH * float(training.iri.mean())
+    least_slope = max(_LEAST_GROWTH * float(training.iri.mean()), _LEAST_PACE * slope_on_age_alone(training))
     learning = rising_epochs(grid, Rows(x, training.iri), others, fed_ends(feeds), least_slope, shrinkage)
     return feeds, grid, list(islice(learning, epochs))
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from pavecast.bundles.card import ScoreRow
 from pavecast.columns import Floats, Labels
 from pavecast.fields import IRI_MAX_M_KM, IRI_MIN_M_KM, field_named
 from pavecast.fuzzy.descriptor import Descriptor, Feed, Interval, Outcome, Span
 from pavecast_training.anfis.grid import Grid
 from pavecast_training.roughness.feeds import fed_ends
+from pavecast_training.roughness.scores import slope_on_age_alone
 from pavecast_training.roughness.surveys import Surveys
 
 # Takes the fraction of the work that is done.
@@ -59,8 +58,8 @@ def servable(
     """Keep the result near the measured range, and let it rise steadily past the oldest survey."""
     least, greatest = float(training.iri.min()), float(training.iri.max())
     ends = fed_ends(feeds)
-    ranges = [(_input_name(feed), *span) for feed, span in zip(feeds, ends.tolist(), strict=True)]
-    late_slope = max(_slope_on_age_alone(training), _LEAST_LATE_GROWTH * float(training.iri.mean()))
+    ranges = [(_input_name(feed), low, high) for feed, (low, high) in zip(feeds, ends.tolist(), strict=True)]
+    late_slope = max(slope_on_age_alone(training), _LEAST_LATE_GROWTH * float(training.iri.mean()))
     return Descriptor(
         system=grid.system(premises, consequents, training.surface, [*ranges, ("iri_m_km", least, greatest)]),
         feeds=(feeds[0].model_copy(update={"slope_above": late_slope}), *feeds[1:]),
@@ -70,13 +69,6 @@ def servable(
             interval=interval,
         ),
     )
-
-
-def _slope_on_age_alone(training: Surveys) -> float:
-    if not training.varies("age_years"):
-        return 0.0
-    (variance, covariance), _ = np.cov(training.columns["age_years"], training.iri)
-    return float(covariance / variance)
 
 
 def _input_name(feed: Feed) -> str:

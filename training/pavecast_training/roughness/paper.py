@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pavecast.columns import Codes, Labels
+from pavecast.bundles.card import ScoreRow
+from pavecast.columns import Codes, Labels, Mask
 from pavecast.fuzzy.descriptor import Descriptor, Feed
 from pavecast_training.anfis.grid import Grid
 from pavecast_training.anfis.learning import Anfis, Rows, fit_anfis
@@ -69,9 +70,8 @@ def fit_paper(surveys: Surveys, pins: Pins, seed: int, progress: Progress) -> Fi
     terms_a_rule = len(feeds) + 1 if pins.order == "linear" else 1
     grids = that_fit(wanted, surveys.surface, training.iri.size, terms_a_rule)
     x = fed(feeds, surveys.columns)
-    fits, chosen = search(
-        grids, *(Rows(x[:, split == n], surveys.iri[split == n]) for n in (0, 1)), pins, progress
-    )
+    to_fit, to_check = (Rows(x[:, split == n], surveys.iri[split == n]) for n in (0, 1))
+    fits, chosen = search(grids, to_fit, to_check, pins, progress)
 
     best = fits[chosen]
     descriptor = _servable(training, checking, feeds, best)
@@ -90,14 +90,7 @@ def fit_paper(surveys: Surveys, pins: Pins, seed: int, progress: Progress) -> Fi
         descriptor=descriptor,
         untrained=servable(training, feeds, best.grid, best.first_premises, best.consequents, None),
         structure=f"{_name(best)} on {'yearly' if load == 'annual_esal' else 'cumulative'} load",
-        search=[
-            {"structure": _name(fit), "rules": fit.grid.rules, "best_epoch": fit.best_epoch}
-            | {
-                f"{name}_rmse": rmse(surveys.iri[rows], fit.predict(x[:, rows]))
-                for name, rows in parts.items()
-            }
-            for fit in fits
-        ],
+        search=[_search_row(fit, Rows(x, surveys.iri), parts) for fit in fits],
         chosen=chosen,
         training_rmse=best.training_rmse,
         checking_rmse=best.checking_rmse,
@@ -123,6 +116,12 @@ def _servable(training: Surveys, checking: Surveys, feeds: list[Feed], fit: Anfi
     bare = servable(training, feeds, fit.grid, fit.premises, fit.consequents, None)
     interval = calibrate(checking.iri, runner_of(bare).run(checking.columns)[0], checking.group_count)
     return bare.model_copy(update={"outcome": bare.outcome.model_copy(update={"interval": interval})})
+
+
+def _search_row(fit: Anfis, rows: Rows, parts: dict[str, Mask]) -> ScoreRow:
+    predicted = fit.predict(rows.x)
+    errors = {f"{name}_rmse": rmse(rows.y[part], predicted[part]) for name, part in parts.items()}
+    return {"structure": _name(fit), "rules": fit.grid.rules, "best_epoch": fit.best_epoch, **errors}
 
 
 def _name(fit: Anfis) -> str:

@@ -11,7 +11,6 @@ The inputs are age, load and then any extras. Three things make the guarantee, w
 """
 
 from collections.abc import Iterator
-from functools import reduce
 from math import prod
 from typing import NamedTuple
 
@@ -103,7 +102,7 @@ class _RisingSolver:
         self._ages, loads, *extras = grid.counts
         self._rules, cells = grid.rules, prod(extras)
         self._free = cells + len(extras)
-        levels = reduce(np.kron, [np.ones((self._ages, 1)), np.tri(loads), np.eye(cells)])
+        levels = np.tile(np.kron(np.tri(loads), np.eye(cells)), (self._ages, 1))
         slopes = np.roll(np.eye(len(grid.counts)), -2, axis=1)
         self._fixed = np.hstack(
             [block_diag(levels[:, :cells], slopes), np.pad(levels[:, cells:], ((0, len(slopes)), (0, 0)))]
@@ -118,8 +117,8 @@ class _RisingSolver:
         basis = self._fixed
         if self._ages > 1:
             # Less what a new road already takes of each step, so that none adds anything at age 0.
-            steps = np.tri(self._ages)[:, 1:]
-            steps = np.kron(steps - age_shares_when_new @ steps, np.eye(self._rules // self._ages))
+            older = np.tri(self._ages)[:, 1:]
+            steps = np.kron(older - age_shares_when_new @ older, np.eye(self._rules // self._ages))
             basis = np.hstack(
                 [basis, np.vstack([steps, np.zeros((len(basis) - self._rules, steps.shape[1]))])]
             )

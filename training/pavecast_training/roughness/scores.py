@@ -44,3 +44,10 @@ def regression_at(training: Surveys, others: Surveys) -> Floats:
     slopes, intercept = regression(training, training.load_column)
     start = np.full(others.iri.size, intercept)
     return sum((slope * others.columns[name] for name, slope in slopes.items()), start)
+
+
+def slope_on_age_alone(training: Surveys) -> float:
+    if not training.varies("age_years"):
+        return 0.0
+    (variance, covariance), _ = np.cov(training.columns["age_years"], training.iri)
+    return float(covariance / variance)

@@ -116,7 +116,7 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
         else:
             fitted.append(surveys)
             used |= rows
-    notes = _fault_notes(sections) + notes
+    notes = fault_notes(sections) + notes
     if not fitted:
         raise InputError(
             " ".join(["There is nothing to train on.", *(notes[:5] or ["The table has no rows."])])
@@ -159,7 +159,7 @@ def _obstacle(surveys: Surveys) -> str | None:
     return None
 
 
-def _fault_notes(sections: Sections) -> list[str]:
+def fault_notes(sections: Sections) -> list[str]:
     reasons = Counter(filter(None, sections.faults.messages().tolist()))
     return [
         f"{count:,} of {sections.size:,} rows were left out ({reason})."

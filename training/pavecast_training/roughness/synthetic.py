@@ -21,10 +21,12 @@ def laos_table(seed: int) -> pl.DataFrame:
 
 def _surveys(surface: str, family: Family, random: np.random.Generator) -> pl.DataFrame:
     section = np.sort(np.arange(family.surveys) % family.sections)
-    age = _matched(random.beta(1.05, 1.35, section.size), family.age)
-    age = age[np.lexsort((age, section))].round(2)
+    first_age = random.uniform(0, 9, family.sections)[section]
+    visit = np.arange(section.size) - np.searchsorted(section, section)
+    age = _matched(first_age + 2 * visit + random.uniform(0, 1, section.size), family.age).round(2)
     is_cumulative = family.load_column == "cumulative_esal"
-    yearly = random.gamma(1.2 if is_cumulative else 1.8, size=family.sections)[section]
+    # Table 2's spread of asphalt IRI fits Equation 2 only if the older roads are the busier.
+    yearly = random.gamma(2, size=family.sections)[section] * (1 if is_cumulative else 1 + first_age)
     load = _matched(yearly * age if is_cumulative else yearly, family.load)
 
     on_age, on_load, intercept = family.equation

@@ -30,6 +30,10 @@ _PAPER_PROTOCOL = (
     "90% interval. One section's surveys can fall on both sides, so expect larger errors on other roads. "
     "Errors are in m/km."
 )
+_PAPER_CAUTION = (
+    "The paper's method does not constrain the curve: it can fall with age, and can be far off for a mix of "
+    "age and load that no survey had. For budgets, train without --paper."
+)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,7 @@ def _card(
         inputs=[span for surface, one in by_name.items() for span in one.descriptor.trained_ranges(surface)],
         validation={"iri": scores, **growth.validation},
         notes=[
+            *[_PAPER_CAUTION] * settings.paper,
             *table.notes,
             *(note for one in fitted for note in (*one.notes, *_cautions(one))),
             *growth.notes,
