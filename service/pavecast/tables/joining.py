@@ -1,12 +1,13 @@
 """Lays a job's results beside the rows that they answer."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from pavecast.columns import Labels
-from pavecast.results import Column, Output, Results, flag_names
+from pavecast.results import Column, Flag, Output, Results, flag_names
 from pavecast.tables.headers import unique_names
 
 FLAG_SEPARATOR = ";"
@@ -21,7 +22,7 @@ def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = (
         for series in _series_of(name, column, nested, name in whole)
     ]
     if results.faults.codes is None:
-        errors = pl.Series("error", dtype=pl.String).clear(results.size)
+        errors = pl.Series("error", [None], pl.String).new_from_index(0, results.size)
     else:
         errors = text_column("error", results.errors())
     return [*columns, _flags(results, nested), errors]
@@ -49,8 +50,7 @@ def earlier_names(kept: Sequence[str], added: Collection[str]) -> dict[str, str]
 
 
 def text_column(name: str, labels: Labels) -> pl.Series:
-    codes = labels.codes.ravel()
-    return pl.Series(name, [None, *labels.names], pl.String).gather((codes + 1).astype(np.uint32))
+    return pl.Series(name, [None, *labels.names], pl.String)[(labels.codes.ravel() + 1).astype(np.uint32)]
 
 
 def _series_of(name: str, column: Column, nested: bool, whole: bool) -> Iterator[pl.Series]:
@@ -58,7 +58,7 @@ def _series_of(name: str, column: Column, nested: bool, whole: bool) -> Iterator
     if len(shape) == 1:
         yield _flat(name, column, whole)
     elif nested:
-        yield _flat(name, column, whole).reshape((-1, shape[1])).arr.to_list()
+        yield _flat(name, column, whole).reshape(shape).arr.to_list()
     else:
         for year in range(shape[1]):
             one = (
@@ -75,10 +75,12 @@ def _flat(name: str, column: Column, whole: bool) -> pl.Series:
 
 
 def _flags(results: Results, nested: bool) -> pl.Series:
-    # The bits index a small table of their names.
-    names = [flag_names(bits) for bits in range(int(results.flags.max(initial=0)) + 1)]
+    return _flags_by_bits(nested)[results.flags.astype(np.uint32)]
+
+
+@cache
+def _flags_by_bits(nested: bool) -> pl.Series:
+    names = [flag_names(bits) for bits in range(sum(Flag) + 1)]
     if nested:
-        table = pl.Series("flags", names, pl.List(pl.String))
-    else:
-        table = pl.Series("flags", [FLAG_SEPARATOR.join(some) or None for some in names], pl.String)
-    return table.gather(results.flags.astype(np.uint32))
+        return pl.Series("flags", names, pl.List(pl.String))
+    return pl.Series("flags", [FLAG_SEPARATOR.join(some) or None for some in names], pl.String)

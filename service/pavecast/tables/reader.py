@@ -14,7 +14,7 @@ from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.dates import EPOCH, DateColumn
 from pavecast.tables.cells.lanes import direction_of, lane_number
 from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
-from pavecast.tables.cells.text import as_text, read_each, read_labels
+from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
 from pavecast.tables.headers import SURFACING_DATE, split_lane, squashed, vocabulary_of
 from pavecast.tables.layout import Layout, Place, Wanted, find_layout, mapping_flag, unit_flags
 from pavecast.tables.options import TableOptions
@@ -72,7 +72,7 @@ class Reader:
 
     @cached_property
     def _sample(self) -> pl.DataFrame:
-        first = self._first.head(SAMPLE_ROWS)
+        first = self._first.head(SAMPLE_ROWS).sound()
         return (self.wide.lengthen(first) if self.wide else first).cells
 
     @cached_property
@@ -96,6 +96,7 @@ class Reader:
         if self.wide:
             chunk = self.wide.lengthen(chunk)
         sections = Sections(chunk.cells.height, {}, {})
+        kept, chunk = chunk.cells, chunk.sound()
         if chunk.damage is not None:
             for damage, message in DAMAGE_MESSAGES.items():
                 sections.faults.add(chunk.damage == damage, "this row", message)
@@ -107,7 +108,7 @@ class Reader:
         self._derive(chunk, sections)
         if "_marks" in self.__dict__:
             self._marks.refuse_contradiction()
-        return Batch(chunk.cells, sections, chunk.rows, self.layout.id_header)
+        return Batch(kept, sections, chunk.rows, self.layout.id_header)
 
     @property
     def _length_is_from_chainage(self) -> bool:
@@ -171,7 +172,9 @@ class Reader:
             return np.where(cells.is_null().to_numpy(), np.nan, np.inf)
         if field.name in ("lane", "direction"):
             return read_each(as_text(cells), lane_number if field.name == "lane" else self._direction_of)
-        return NumberColumn(place, self._marks).read(as_text(cells), rows)
+        typed, text = numbers_and_text(cells)
+        parsed = NumberColumn(place, self._marks).read(text, rows)
+        return parsed if typed is None else np.where(np.isnan(typed), parsed, typed)
 
     def _count_words(self, cells: pl.Series, values: Floats, rows: Codes) -> None:
         missing = np.isnan(values)

@@ -10,10 +10,10 @@ import polars as pl
 
 from pavecast.errors import InputError, quoted
 from pavecast.fields import LANE_INDICES
-from pavecast.tables.cells.text import as_text
 from pavecast.tables.headers import Lane, Vocabulary, squashed, unique_names
 from pavecast.tables.layout import Wanted, mapping_flag
 from pavecast.tables.options import TableOptions
+from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk
 
 
@@ -106,11 +106,17 @@ class WideReport:
         blank = pl.Series([None] * height)
         for label in self._labels:
             parts = [cells[own[label]] if label in own else blank for own in self._lanes.values()]
-            numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
-            parts = [part.cast(pl.Float64) if numeric else as_text(part) for part in parts]
-            columns.append(pl.concat(parts).gather(stacked_rows).alias(label))
+            columns.append(_stacked(label, parts).gather(stacked_rows))
         damage = None if chunk.damage is None else chunk.damage[source_rows]
         return replace(chunk, cells=pl.DataFrame(columns), rows=chunk.rows[source_rows], damage=damage)
+
+
+def _stacked(name: str, parts: list[pl.Series]) -> pl.Series:
+    """One lane's column may be all numbers, while another's has words among them."""
+    dtypes = {part.dtype for part in parts if part.dtype != pl.Null}
+    if dtypes == {pl.String()} or all(dtype.is_numeric() for dtype in dtypes):
+        return pl.concat([part.to_frame(name) for part in parts], how="vertical_relaxed").to_series()
+    return column_of(name, [value for part in parts for value in part.to_list()])
 
 
 def _order(lane: Lane) -> tuple[str, int]:

@@ -13,6 +13,7 @@ import polars as pl
 
 from pavecast.columns import Codes, Floats, Mask
 from pavecast.errors import InputError, quoted
+from pavecast.tables.cells.text import numbers_and_text
 from pavecast.tables.layout import Place
 from pavecast.tables.units import METRES, is_possible, units_of
 
@@ -66,8 +67,8 @@ class DecimalMarks:
     def _shown_by(self, header: str) -> set[str]:
         if header not in self._shown:
             cells, shown = self.sample[header], set()
-            if cells.dtype == pl.String:
-                text = _tidy(cells).str.replace(r" ?[a-z%/]+$", "")
+            if cells.dtype in (pl.String, pl.Object):
+                text = _tidy(numbers_and_text(cells)[1]).str.replace(r" ?[a-z%/]+$", "")
                 point, comma = (~np.isnan(_read_with(text, mark)) for mark in _NOTATIONS)
                 # A column of names in which a few look like numbers shows nothing.
                 if 2 * np.count_nonzero(point | comma) > text.count():
@@ -124,8 +125,8 @@ class NumberColumn:
                 1 if self._unit is METRES else 1000
             )
             values = np.where(np.isnan(values), stations, values)
-        # Words stand for a missing value. Anything with a digit in it was meant as a number.
-        has_digit = tidy.str.contains("[0-9]|^[+-]?inf(inity)?$").fill_null(False).to_numpy()
+        # Words and errors such as #DIV/0! stand for a missing value. Other text with a digit was meant as a number.
+        has_digit = tidy.str.contains("^[^#]*[0-9]|^[+-]?inf(inity)?$").fill_null(False).to_numpy()
         return np.where(np.isnan(values) & has_digit, np.inf, values)
 
     def _choose(self, readings: dict[str, Floats], cells: pl.Series, rows: Codes) -> Floats:

@@ -22,15 +22,28 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Binary:
         return cells.bin.encode("hex")
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration, pl.Extension):
-        return pl.Series(cells.name, [_text_of(value) for value in cells.to_list()], pl.String)
+        return pl.Series(cells.name, [text_of(value) for value in cells.to_list()], pl.String)
     return cells.cast(pl.String)
+
+
+def numbers_and_text(cells: pl.Series) -> tuple[Floats | None, pl.Series]:
+    """Of a column of mixed types, the cells that are numbers already, and the others as text."""
+    if cells.dtype != pl.Object:
+        return None, as_text(cells)
+    values = cells.to_list()
+    is_number = [isinstance(value, int | float) and not isinstance(value, bool) for value in values]
+    pairs = list(zip(values, is_number, strict=True))
+    numbers = np.array([value if number else np.nan for value, number in pairs], np.float64)
+    return numbers, pl.Series(
+        cells.name, [None if number else text_of(value) for value, number in pairs], pl.String
+    )
 
 
 def to_json(value: Any) -> bytes:
     return orjson.dumps(value, default=lambda other: other.hex() if isinstance(other, bytes) else str(other))
 
 
-def _text_of(value: Any) -> str | None:
+def text_of(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return to_json(value).decode() if isinstance(value, list | dict | bool) else str(value)
@@ -63,7 +76,7 @@ def _distinct(text: pl.Series) -> Labels:
     if len(names) <= _FEW_NAMES:
         codes = np.full(len(text), -1, np.int8)
         for count, name in enumerate(names, 1):
-            codes += text.eq_missing(name).to_numpy().view(np.int8) * np.int8(count)
+            codes += text.eq_missing(pl.Series([name])).to_numpy().view(np.int8) * np.int8(count)
         if np.count_nonzero(codes < 0) == text.null_count():
             return Labels(codes.astype(np.intp), names)
     found = text.drop_nulls().unique(maintain_order=True)

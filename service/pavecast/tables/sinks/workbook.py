@@ -12,7 +12,7 @@ import polars as pl
 import xlsxwriter
 
 from pavecast.errors import LimitError, quoted
-from pavecast.tables.cells.text import as_text
+from pavecast.tables.cells.text import as_text, text_of
 from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
 from pavecast.tables.sources.source import Origin
 
@@ -86,7 +86,7 @@ class _Sheet:
         ):
             sheet.write_number(row, place, value)
         elif value == value:
-            self._write_text(place, str(value))
+            self._write_text(place, text_of(value) or "")
 
     def _write_numeral(self, place: int, name: str, text: str) -> bool:
         """Write text as a number if that loses nothing."""
@@ -113,4 +113,4 @@ class _Sheet:
 
 
 def _has_cell_type(dtype: pl.DataType) -> bool:
-    return dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime)
+    return dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Object)

@@ -8,7 +8,7 @@ import io
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -134,17 +134,17 @@ class _Splitter:
     def _is_regular(self, block: str) -> bool:
         return bool(pl.Series([block]).str.contains(self._regular).item())
 
-    def irregular(self, lines: _Lines, first_row: int) -> Chunk:
+    def irregular(self, block: str, stream: io.TextIOBase, first_row: int) -> Chunk:
         """A row with cells to spare has them joined into its last, so that nothing is lost."""
         rows, ragged, width = [], [], self.width
-        for cells, _ in lines.records(self._separator, self._padded):
+        for cells, _ in _Lines(stream, io.StringIO(block).readlines()).records(self._separator, self._padded):
             if len(cells) == width + 1 and self._trailing and not cells[-1]:
                 cells.pop()
             ragged.append(not self._fewest <= len(cells) <= width)
             if len(cells) > width:
                 cells[width - 1 :] = [self._separator.join(cells[width - 1 :]) if any(cells) else ""]
             rows.append(cells + [""] * (width - len(cells)))
-        columns = zip(*rows, strict=True) if rows else [()] * width
+        columns = zip(*rows, strict=True)
         frame = pl.DataFrame(dict(zip(self.schema, columns, strict=True)), self.schema)
         numbers, damage = (
             np.arange(first_row, first_row + len(rows)),
@@ -158,19 +158,15 @@ def _chunks(
 ) -> Iterator[Chunk]:
     next_row = splitter.header.rows_taken + 1
     size = _size_of(file)
-    for number in count():
-        block = rest + stream.read(BLOCK_CHARACTERS) + stream.readline()
-        if number and not block:
-            return
-        rest = ""
-        if block and not block.endswith("\n"):
-            block += "\n"
-        limits.check_cells(block.count("\n") * splitter.width)
-        chunk = splitter.regular(block, next_row) if block else None
-        if chunk is None:
-            chunk = splitter.irregular(_Lines(stream, io.StringIO(block).readlines()), next_row)
-        next_row += len(chunk.rows)
-        yield replace(chunk.without_empty_rows(), fraction_read=file.tell() / size if size else None)
+    with stream:
+        block = rest + stream.read(BLOCK_CHARACTERS) + stream.readline() or "\n"
+        while block:
+            block = block if block.endswith("\n") else block + "\n"
+            limits.check_cells(block.count("\n") * splitter.width)
+            chunk = splitter.regular(block, next_row) or splitter.irregular(block, stream, next_row)
+            next_row += len(chunk.rows)
+            yield replace(chunk.without_empty_rows(), fraction_read=file.tell() / size if size else None)
+            block = stream.read(BLOCK_CHARACTERS) + stream.readline()
 
 
 def _size_of(file: BinaryIO) -> int:

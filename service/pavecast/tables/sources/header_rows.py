@@ -119,7 +119,9 @@ def _name_of(parts: list[str], vocabulary: Vocabulary) -> tuple[str, Meaning | N
     ]
     if len(parts) == 1:
         return parts[0], vocabulary.meaning(vocabulary.lane_and_label(parts[0])[1])
-    parts = [part.strip() for part in parts]
+    # A lane's group may have spread over columns that name their own lane.
+    has_lane = [bool(vocabulary.lane_and_label(part)[0]) for part in parts]
+    parts = [part.strip() for at, part in enumerate(parts) if not (has_lane[at] and any(has_lane[at + 1 :]))]
     for count in reversed(range(len(parts))):
         for upper in combinations(parts[:-1], count):
             name = " ".join([*upper, parts[-1]])

@@ -67,7 +67,7 @@ def read_geojson(content: bytes, limits: Limits) -> Source:
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     dtype = _TYPES.get(frozenset(map(type, values)) - {type(None)}, pl.Object)
     try:
-        return pl.Series(name, values, dtype)
+        return pl.Series(name, values, dtype())
     except (OverflowError, TypeError):
         return pl.Series(name, values, pl.Object)
 

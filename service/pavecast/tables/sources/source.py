@@ -58,6 +58,13 @@ class Chunk:
     def head(self, count: int) -> Self:
         return self if count >= len(self.rows) else self._take(np.arange(count))
 
+    def sound(self) -> Self:
+        """With the cells of damaged rows blank, so that they can neither be misread nor stop the rest."""
+        if self.damage is None or not self.damage.any():
+            return self
+        at = pl.Series(np.arange(len(self.rows))).scatter(np.flatnonzero(self.damage), None)
+        return replace(self, cells=pl.DataFrame([column.gather(at) for column in self.cells]))
+
     def without_empty_rows(self) -> Self:
         empty = np.ones(len(self.rows), np.bool_)
         for column in self.cells:

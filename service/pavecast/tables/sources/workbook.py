@@ -14,6 +14,7 @@ from pavecast.errors import InputError, quoted
 from pavecast.tables.headers import Vocabulary
 from pavecast.tables.options import Limits
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header
+from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.sheet_xml import SheetFacts, WorkbookXml
 from pavecast.tables.sources.source import Chunk, Origin, Source
 
@@ -84,7 +85,7 @@ def _source_of(sheet: _Sheet) -> Source:
         number = sheet.first_column + place
         facts = by_column.get((number,), body.clear())
         cells = _typed(sheet.text[top:, place].alias(name), facts)
-        if cells.dtype == pl.String and (facts["type"] == "n").any():
+        if facts["percent"].any():
             numerals.add(name)
         source_rows = np.arange(height)
         for column, first, last in sheet.facts.merges:
@@ -96,7 +97,7 @@ def _source_of(sheet: _Sheet) -> Source:
 
 
 def _typed(text: pl.Series, facts: pl.DataFrame) -> pl.Series:
-    """A column of only numbers or only dates gets that type; any other is text."""
+    """A column of only numbers or only dates gets that type. In a mixed one each number stays a number."""
     is_moment = text.str.contains(_MOMENT).fill_null(False)
     numbers = facts.filter((facts["type"] == "n") & ~is_moment.gather(facts["row"]) & (facts["value"] != ""))
     errors = facts.filter(type="e")
@@ -109,6 +110,12 @@ def _typed(text: pl.Series, facts: pl.DataFrame) -> pl.Series:
         if is_moment.sum() == filled and not facts["type"].is_in(["s", "str", "inlineStr"]).any():
             moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
             return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments
-    percent = (values * 100).round_sig_figs(15).cast(pl.String).str.strip_suffix(".0") + "%"
-    shown = percent.zip_with(numbers["percent"], values.cast(pl.String).str.strip_suffix(".0"))
-    return text.clone().scatter(numbers["row"], shown).scatter(errors["row"], errors["value"])
+    cells: list[object] = [*text.clone().scatter(errors["row"], errors["value"])]
+    for row, value, percent in zip(numbers["row"], values, numbers["percent"], strict=True):
+        if value is not None:
+            cells[row] = f"{value * 100:.15g}%" if percent else int(value) if _is_whole(value) else value
+    return column_of(text.name, cells)
+
+
+def _is_whole(value: float) -> bool:
+    return value.is_integer() and abs(value) < _LARGEST_EXACT_WHOLE

@@ -1,0 +1,112 @@
+"""On a real local cluster with two executor processes."""
+
+import os
+import shutil
+import sys
+from datetime import date, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import pavecast
+from pavecast.bundles.catalog import SHIPPED
+from tests.commands import program
+
+pyspark = pytest.importorskip("pyspark")
+score = pytest.importorskip("pavecast.spark").score
+
+# Spark leaves sockets for the collector to close, and warns of a pandas newer than it was tested with.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning",
+    "ignore::pytest.PytestUnraisableExceptionWarning",
+    "ignore:PySpark:FutureWarning",
+)
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    program("java")
+    folder = tmp_path_factory.mktemp("spark")
+    # A local cluster's workers keep their files under SPARK_HOME, and take their Scala version from it.
+    (folder / "jars").symlink_to(jars := Path(pyspark.__file__).parent / "jars")
+    (folder / "bin").symlink_to(jars.parent / "bin")
+    (folder / "python").symlink_to(jars.parent / "python")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_HOME", str(folder))
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        session = (
+            pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
+            .config("spark.ui.enabled", "false")
+            .config("spark.sql.execution.arrow.maxRecordsPerBatch", "40")
+            .config("spark.scheduler.minRegisteredResourcesRatio", "1")
+            .config("spark.scheduler.maxRegisteredResourcesWaitingTime", "120s")
+            .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+            .config("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+            .getOrCreate()
+        )
+        yield session
+        session.stop()
+
+
+def sections(count):
+    return pa.Table.from_pylist(
+        [
+            {
+                "id": f"{at:04}",
+                "surface": "gravel" if at == 7 else ["ac", "dbst"][at % 2],
+                "age_years": at % 12 + 0.5,
+                "cumulative_esal": at * 1000,
+                "iri_m_km": None if at % 5 == 0 else 2 + at / 200,
+                "survey_date": date(2024, 1, 1 + at % 28),
+                "loaded": datetime(2024, 1, 1, 12),
+            }
+            for at in range(count)
+        ]
+    )
+
+
+def rows_by_id(table):
+    return sorted(
+        table.drop_columns([name for name in ["loaded"] if name in table.column_names]).to_pylist(),
+        key=lambda row: row["id"],
+    )
+
+
+@pytest.mark.parametrize(("job", "options"), [("iri", {}), ("forecast", {"years": 3, "threshold": 3.5})])
+def test_partitions_agree_with_one_process_and_need_no_folder(spark, tmp_path, job, options):
+    table = sections(400)
+    folder = shutil.copytree(SHIPPED / "laos", tmp_path / "model")
+    frame = spark.createDataFrame(table).repartition(4)
+    scored = score(frame, folder, job, **options)
+    shutil.rmtree(folder)
+    assert scored.dtypes[: len(frame.dtypes)] == frame.dtypes
+    assert rows_by_id(scored.toArrow()) == rows_by_id(getattr(pavecast.load("laos"), job)(table, **options))
+
+
+def test_lanes_agree_with_one_process(spark):
+    model = pavecast.load("nh148n")
+    example = model.job("lanes").example
+    table = pa.Table.from_pylist([example | {"id": f"{at:03}", "rut_mm": 2 + at / 50} for at in range(100)])
+    scored = score(spark.createDataFrame(table).repartition(4), model, "lanes", limit_rut_mm=5).toArrow()
+    for row, expected in zip(rows_by_id(scored), rows_by_id(model.lanes(table, limit_rut_mm=5)), strict=True):
+        assert row.pop("flags") == expected.pop("flags")
+        assert row == pytest.approx(expected, rel=1e-12)
+
+
+def test_each_of_two_executors_loads_the_model_once(spark):
+    def witness(batches):
+        rows = sum(batch.num_rows for batch in batches)
+        (model,) = (one for one in sys.modules["pavecast.spark"]._loaded.values() if one.card.name == "laos")
+        yield pa.RecordBatch.from_pylist([{"process": os.getpid(), "model": id(model), "rows": rows}])
+
+    scored = score(spark.createDataFrame(sections(400)).repartition(12), "laos", "iri")
+    seen = scored.mapInArrow(witness, "process long, model long, rows long").toArrow().to_pylist()
+    assert len(seen) == 12
+
+
+def test_a_missing_column_is_refused_before_any_task(spark):
+    with pytest.raises(pavecast.InputError, match="no column for age_years"):
+        score(spark.createDataFrame(sections(3)).drop("age_years"), "laos", "iri")
