@@ -1,0 +1,96 @@
+"""The pod's memory holds the largest requests that the default limits allow. `-s` shows the figures."""
+
+import io
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import orjson
+import polars as pl
+import psutil
+import pytest
+import yaml
+
+from pavecast.http.settings import MEGABYTE, Settings
+from tests.commands import ROOT
+from tests.serving import running
+
+LIMITS = Settings()
+DEPLOYMENT = yaml.safe_load((ROOT / "k8s/base/deployment.yaml").read_text())
+(CONTAINER,) = DEPLOYMENT["spec"]["template"]["spec"]["containers"]
+
+GOOD = {"surface": "ac", "age_years": 5.5, "cumulative_esal": 1_200_000}
+BAD = {"surface": "zz", "age_years": "old", "cumulative_esal": True}
+SURVEYED = GOOD | {"iri_m_km": 2.5}
+NAMED = {"id": "x" * 40}
+FORECAST = "forecast?threshold=3&bands=2,3&years="
+NETWORK = LIMITS.max_section_years // 50
+
+
+def rows(section, count=LIMITS.max_rows):
+    return "application/json", orjson.dumps({"sections": [section] * count})
+
+
+def columns(section):
+    sections = {name: [value] * LIMITS.max_rows for name, value in section.items()}
+    return "application/json", orjson.dumps({"sections": sections})
+
+
+def csv(section, count=LIMITS.max_rows):
+    return "text/csv", pl.DataFrame([section])[[0] * count].write_csv().encode()
+
+
+def parquet(section):
+    file = io.BytesIO()
+    pl.DataFrame([section])[[0] * LIMITS.max_rows].write_parquet(file)
+    return "application/vnd.apache.parquet", file.getvalue()
+
+
+# One server answers them in this order, so each meets what the earlier ones left behind.
+REQUESTS = {
+    "JSON rows": ("iri", lambda: rows(GOOD)),
+    "JSON rows, all bad": ("iri?on_error=row", lambda: rows(BAD)),
+    "JSON columns": ("iri", lambda: columns(GOOD | NAMED)),
+    "JSON columns, all bad": ("iri?on_error=row", lambda: columns(BAD | NAMED)),
+    "CSV": ("iri", lambda: csv(GOOD | NAMED)),
+    "Parquet with long text": ("iri", lambda: parquet(GOOD | {"remark": "x" * 180})),
+    "50 years as CSV": (f"{FORECAST}50", lambda: csv(SURVEYED, NETWORK)),
+    "50 years as JSON": (f"{FORECAST}50", lambda: rows(SURVEYED, NETWORK)),
+    "5 years of the most sections, echoed": (f"{FORECAST}5&layout=rows&echo=true", lambda: columns(SURVEYED)),
+}
+
+
+def resident_mb(service):
+    worker = psutil.Process(service.process.pid)
+    return sum(process.memory_info().rss for process in (worker, *worker.children())) / MEGABYTE
+
+
+@pytest.fixture(scope="module")
+def worker():
+    if not os.environ.get("CI"):
+        pytest.skip("takes minutes and gigabytes; set CI=true to run it")
+    threads = {each["name"]: each["value"] for each in CONTAINER["env"] if each["name"].endswith("_THREADS")}
+    with running(env=threads) as service:
+        print(f"\nIdle: {resident_mb(service):.0f} MB")
+        yield service
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_the_pod_holds_a_largest_request_and_a_full_queue(worker, name):
+    path, make_body = REQUESTS[name]
+    media_type, body = make_body()
+
+    def send():
+        headers = {"content-type": media_type, "accept": media_type}
+        with worker.client.stream("POST", f"/v1/models/ltpp/{path}", content=body, headers=headers) as answer:
+            assert answer.status_code == 200, answer.read()
+            return sum(map(len, answer.iter_raw()))
+
+    peak_mb = 0
+    with ThreadPoolExecutor(1) as client:
+        answered = client.submit(send)
+        while wait([answered], timeout=0.01).not_done:
+            peak_mb = max(peak_mb, resident_mb(worker))
+    sizes = f"{len(body) / MEGABYTE:.0f} MB in, {answered.result() / MEGABYTE:.0f} MB out"
+    print(f"\n{name}: {sizes}, peak {peak_mb:.0f} MB")
+    limit_mb = int(CONTAINER["resources"]["limits"]["memory"].removesuffix("Gi")) * 2**30 / MEGABYTE
+    assert 0 < peak_mb < limit_mb - LIMITS.max_buffered_mb
