@@ -7,14 +7,23 @@ from itertools import pairwise
 import numpy as np
 
 from pavecast.bundles.card import ScoreRow, ScoreTable
-from pavecast.columns import Floats, Mask
-from pavecast.jobs.forecast.curves import Curves
+from pavecast.columns import Floats, Mask, Sections
+from pavecast.jobs.forecast import ForecastJob
 from pavecast_training.growth.fit import fit_surface
-from pavecast_training.growth.pairs import Pairs
+from pavecast_training.growth.pairs import SHORTEST_HORIZON_YEARS, Pairs, survey_pairs
 from pavecast_training.roughness.folds import FOLDS, fold_numbers
 
 FORECAST, NO_CHANGE, CONSTANT_DRIFT = "forecast", "no change", "constant drift"
-_HORIZON_ENDS_YEARS = (0, 1, 3, 5, 7, 10, 15, 50)
+_HORIZON_ENDS_YEARS = (0, 1, 3, 5, 7, 10, 15, np.inf)
+_HEADERS = {
+    "horizon_years": "Years ahead",
+    "rmse_m_km": "RMSE",
+    "mae_m_km": "MAE",
+    "bias_m_km": "Bias",
+    "no_change_mae_m_km": "No change MAE",
+    "drift_mae_m_km": "Drift MAE",
+    "coverage_percent": "In band, %",
+}
 ON_UNSEEN_SITES = (
     f"Each pair of surveys of one section within one surfacing period, in {FOLDS} folds by site. The rate, "
     "its shrinkage, the band and the drift all come from the other folds. Traffic is held at its past mean."
@@ -59,16 +68,26 @@ class Backtest:
         for start, end in pairwise(_HORIZON_ENDS_YEARS):
             rows = (self.pairs.horizon_years > start) & (self.pairs.horizon_years <= end)
             if rows.any():
-                yield f"{start} to {end}", rows
+                yield (
+                    (f"over {start}" if end == np.inf else f"{start or SHORTEST_HORIZON_YEARS} to {end}"),
+                    rows,
+                )
 
-    def describe(self, horizon: str, rows: Mask) -> ScoreRow:
+    def compared(self, horizon: str, rows: Mask) -> list[ScoreRow]:
+        """One row for each method, the forecast first."""
         pairs = self.pairs.where(rows)
-        return {
-            "surface": self.surface,
-            "horizon_years": horizon,
-            "pairs": pairs.size,
-            "sites": pairs.site_count,
-        }
+        return [
+            {
+                "surface": self.surface,
+                "horizon_years": horizon,
+                "pairs": pairs.size,
+                "sites": pairs.site_count,
+                "method": method,
+                **self.scores(method, rows),
+                "coverage_percent": self.coverage_percent(rows) if method == FORECAST else None,
+            }
+            for method in self.methods
+        ]
 
 
 def cross_validated(pairs: Pairs, surface: str, seed: int, fold_done: Callable[[], None]) -> Backtest:
@@ -85,35 +104,36 @@ def cross_validated(pairs: Pairs, surface: str, seed: int, fold_done: Callable[[
     return Backtest(surface, pairs, forecast, low, high, drift)
 
 
-def of_model(pairs: Pairs, surface: str, curves: Curves) -> Backtest:
-    """Pairs for which the model has no answer are left out."""
-    curve = curves.after(pairs.earlier, pairs.horizon_years[:, None])
-    rows = ~np.isnan(curve.iri[:, 0])
-    drift = _constant_drift(pairs, pairs)[rows]
-    return Backtest(
-        surface, pairs.where(rows), curve.iri[rows, 0], curve.low[rows, 0], curve.high[rows, 0], drift
-    )
+def of_model(sections: Sections, job: ForecastJob) -> tuple[list[Backtest], list[str]]:
+    """A fitted model on checked `sections`: a test of each surface that has pairs, and what was left out."""
+    every = survey_pairs(sections, job.surveyed(sections))
+    tests, notes = [], []
+    for code, surface in enumerate(job.curves.iri_job.surfaces):
+        pairs = every.where(every.earlier.surface_codes == code)
+        curve = job.curves.after(pairs.earlier, pairs.horizon_years[:, None])
+        rows = ~np.isnan(curve.iri[:, 0])
+        if not rows.all():
+            notes.append(
+                f"{np.count_nonzero(~rows):,} pairs of {surface} got no forecast, and were left out."
+            )
+        if rows.any():
+            forecast, low, high = (values[rows, 0] for values in (curve.iri, curve.low, curve.high))
+            pairs = pairs.where(rows)
+            tests.append(Backtest(surface, pairs, forecast, low, high, _constant_drift(pairs, pairs)))
+    return tests, notes
 
 
 def score_tables(backtests: Sequence[Backtest], protocol: str) -> dict[str, ScoreTable]:
     """For a card's `validation`."""
-    overall: list[ScoreRow] = []
-    by_horizon: list[ScoreRow] = []
+    overall = [row for test in backtests for row in test.compared(*headline(test.pairs))]
+    by_horizon = []
     for test in backtests:
-        horizon, rows = headline(test.pairs)
-        for method in test.methods:
-            row = test.describe(horizon, rows)
-            row["method"] = method
-            row.update(test.scores(method, rows))
-            row["coverage_percent"] = test.coverage_percent(rows) if method == FORECAST else None
-            overall.append(row)
         for horizon, rows in test.by_horizon():
-            row = test.describe(horizon, rows)
-            row.update(test.scores(FORECAST, rows))
-            row["no_change_mae_m_km"] = test.scores(NO_CHANGE, rows)["mae_m_km"]
-            row["drift_mae_m_km"] = test.scores(CONSTANT_DRIFT, rows)["mae_m_km"]
-            row["coverage_percent"] = test.coverage_percent(rows)
-            by_horizon.append(row)
+            row, no_change, drift = test.compared(horizon, rows)
+            del row["method"]
+            by_horizon.append(
+                row | {"no_change_mae_m_km": no_change["mae_m_km"], "drift_mae_m_km": drift["mae_m_km"]}
+            )
     return {
         "forecast": ScoreTable(title="Forecast back-test", protocol=protocol, rows=overall),
         "forecast_by_horizon": ScoreTable(
@@ -122,6 +142,10 @@ def score_tables(backtests: Sequence[Backtest], protocol: str) -> dict[str, Scor
             rows=by_horizon,
         ),
     }
+
+
+def with_short_headers(row: ScoreRow) -> ScoreRow:
+    return {_HEADERS.get(name, name.capitalize()): value for name, value in row.items()}
 
 
 def headline(pairs: Pairs) -> tuple[str, Mask]:

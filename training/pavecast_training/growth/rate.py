@@ -52,9 +52,10 @@ class RateModel:
         self._mean_esal, self._mean_iri = max(float(annual_esal.mean()), 1.0), float(iri.mean())
 
         elapsed_years = pairs.horizon_years[:, None]
-        ages = np.minimum(age_years[:, None] + steps_covering(elapsed_years), oldest_years)
+        first_ages, of_pair = np.unique(age_years, return_inverse=True)
+        ages = np.minimum(first_ages[:, None] + steps_covering(elapsed_years), oldest_years)
         strengths = _GRID.fire(self._premises, ages.reshape(1, -1)).strengths.reshape(-1, *ages.shape)
-        years_in_rule = np.hstack([rise_after(strength, elapsed_years) for strength in strengths])
+        years_in_rule = np.hstack([rise_after(strength[of_pair], elapsed_years) for strength in strengths])
         terms = np.stack([annual_esal / self._mean_esal, (iri - iri.min()) / self._mean_iri, iri**0], axis=1)
         self.design: Floats = (years_in_rule[:, :, None] * terms[:, None]).reshape(pairs.size, -1)
         by_iri = 1 - _LOAD_SHARE

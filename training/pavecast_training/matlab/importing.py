@@ -9,24 +9,17 @@ import numpy as np
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.card import Card
 from pavecast.errors import InputError, quoted
-from pavecast.fields import FIELDS, IN_MI_PER_M_KM, IRI_MAX_M_KM, IRI_MIN_M_KM, Field, field_named, plain_name
+from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, Field, field_named, plain_name
 from pavecast.fuzzy.descriptor import Descriptor, Feed, Outcome
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.fuzzy.system import SugenoSystem, Variable
 from pavecast.jobs.iri import IriPart
+from pavecast.tables.units import units_of
 from pavecast_training.export.fuzzy_graph import fuzzy_files
 
 OutputUnit = Literal["m/km", "in/mi"]
 METHOD = "Sugeno fuzzy system, imported from MATLAB"
 
-# By a field's own unit: how many of it make one of another.
-_UNITS = {
-    "years": {"years": 1.0, "months": 1 / 12, "days": 1 / 365.25},
-    "ESALs": {"esal": 1.0},
-    "ESALs a year": {"esal": 1.0},
-    "m/km": {"m/km": 1.0, "in/mi": 1 / IN_MI_PER_M_KM},
-    "mm": {"mm": 1.0, "cm": 10.0, "in": 25.4},
-}
 _PAPER_COLUMNS = {"cesal_1e4": "cumulative_esal:1e4", "yesal_1e4": "annual_esal:1e4"}
 # A load that never gets this high is in thousands or millions.
 _LEAST_PLAIN_ESALS = 5000
@@ -50,7 +43,7 @@ def described(system: SugenoSystem, inputs: Sequence[str], output_unit: OutputUn
     return Descriptor(
         system=system,
         feeds=tuple(_feed(variable, text) for variable, text in zip(system.inputs, inputs, strict=True)),
-        outcome=Outcome(scale=_UNITS["m/km"][output_unit]),
+        outcome=Outcome(scale=_unit_size(FIELDS["iri_m_km"], output_unit)),
     )
 
 
@@ -98,13 +91,14 @@ def _feed(variable: Variable, text: str) -> Feed:
 
 def _unit_size(field: Field, unit: str) -> float:
     """One unit of the system's input, in the column's own unit."""
-    named = {field.unit.casefold(): 1.0, "": 1.0} | _UNITS.get(field.unit, {})
-    if unit in named:
-        return named[unit]
+    linear = [one for one in units_of(field) if one.formula is None]
+    for one in linear:
+        if unit in ("", one.suffix.replace("_", "/"), one.suffix, *one.spellings):
+            return one.times / one.per
     if re.fullmatch(r"[0-9]{1,12}(\.[0-9]{1,12})?(e-?[0-9]{1,2})?", unit) and float(unit):
         return float(unit)
-    choices = "".join(f"{name}, " for name in _UNITS.get(field.unit, ()))
-    raise InputError(f"The unit of {field.name} must be {choices}a multiple such as 1e4, or left out")
+    choices = "".join(f"{one.suffix}, " for one in linear if one.suffix)
+    raise InputError(f"The unit of {field.name} must be {choices}a multiple such as 1000, or left out")
 
 
 def _gaps(surface: str, runner: FuzzyRunner) -> list[str]:

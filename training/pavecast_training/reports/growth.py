@@ -3,23 +3,13 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from pavecast.bundles.card import ScoreRow
 from pavecast.jobs.forecast.state import State
-from pavecast_training.growth.backtest import FORECAST, Backtest, headline
+from pavecast_training.growth.backtest import FORECAST, Backtest, headline, with_short_headers
 from pavecast_training.growth.fit import SurfaceGrowth
 from pavecast_training.growth.part import FittedGrowth
 from pavecast_training.reports.charts import BLUE, GREY, ORANGE
 from pavecast_training.reports.document import Cell, Report
 
-_HEADERS = {
-    "horizon_years": "Years ahead",
-    "rmse_m_km": "RMSE (m/km)",
-    "mae_m_km": "MAE (m/km)",
-    "bias_m_km": "Bias (m/km)",
-    "no_change_mae_m_km": "No change MAE",
-    "drift_mae_m_km": "Drift MAE",
-    "coverage_percent": "In band (%)",
-}
 _MOST_POINTS_DRAWN = 3000
 
 
@@ -35,7 +25,7 @@ def add_growth_section(report: Report, growth: FittedGrowth) -> None:
     report.text(forecast_verdict(growth))
     report.bullets(growth.notes)
     for table in growth.validation.values():
-        report.table(table.title, [_with_headers(row) for row in table.rows], table.protocol)
+        report.table(f"{table.title}, m/km", [with_short_headers(row) for row in table.rows], table.protocol)
     for fitted, test in zip(growth.surfaces, growth.backtests, strict=True):
         caption = (
             f"{test.surface}. Left and middle: the back-test on unseen sites; the band should hold 85 to 95% "
@@ -66,10 +56,6 @@ def _verdict(test: Backtest) -> str:
         f"simple rule ({rival}, {errors[rival]:.3f}); the 90% band held "
         f"{test.coverage_percent(rows):.0f}% of later surveys."
     )
-
-
-def _with_headers(row: ScoreRow) -> dict[str, Cell]:
-    return {_HEADERS.get(name, name.capitalize()): value for name, value in row.items()}
 
 
 def _draw_by_horizon(errors: Axes, coverage: Axes, test: Backtest) -> None:
@@ -109,7 +95,7 @@ def _rules(fitted: SurfaceGrowth) -> list[dict[str, Cell]]:
         {
             "If age is": age.name,
             "Around (years)": age.parameters[1],
-            "Constant": round(line.coefficients[3], 4) + 0.0,
+            "Constant": round(line.coefficients[3], 3) + 0.0,
             "For each m/km of IRI": line.coefficients[2],
             "For each million ESALs a year": line.coefficients[1] * 1e6,
         }

@@ -1,5 +1,7 @@
 """Chooses each section's curve: fitted growth, the shifted family curve, or the family curve itself."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pavecast.bundles.bundle import Bundle
@@ -12,6 +14,8 @@ from pavecast.jobs.iri import IriJob
 from pavecast.results import Flag
 
 _FAMILY, _SHIFTED_FAMILY = -2, -1
+# Few enough that the work on them stays in the processor's cache.
+_POINTS_A_BLOCK = 32_768
 _EXTRAPOLATED = np.uint16(Flag.EXTRAPOLATED)
 _NO_MEASUREMENT = np.uint16(Flag.NO_MEASUREMENT)
 
@@ -34,13 +38,15 @@ class Curves:
     def after(self, state: State, elapsed_years: Floats) -> Curve:
         """The sections at rising times, which are [sections, times], or [1, times] if all share them."""
         kinds = np.where(np.isnan(state.iri_m_km), _FAMILY, self._kind_if_measured[state.surface_codes])
-        if kinds.size == 1 or (kinds.size and (kinds == kinds[0]).all()):
-            return self._curves[int(kinds[0])](state, elapsed_years)
         shape = (kinds.size, elapsed_years.shape[1])
+        rows_a_block = _POINTS_A_BLOCK // shape[1]
+        if kinds.size == 1 or (0 < kinds.size <= rows_a_block and (kinds == kinds[0]).all()):
+            return self._curves[int(kinds[0])](state, elapsed_years)
         whole = Curve(np.empty(shape), np.empty(shape), np.empty(shape), np.empty(shape, np.uint16))
         for kind, curve in self._curves.items():
-            rows = np.flatnonzero(kinds == kind)
-            if rows.size:
+            of_kind = np.flatnonzero(kinds == kind)
+            for start in range(0, of_kind.size, rows_a_block):
+                rows = of_kind[start : start + rows_a_block]
                 part = curve(state.take(rows), rows_of(elapsed_years, rows))
                 for column, values in zip(whole.arrays, part.arrays, strict=True):
                     column[rows] = values
@@ -64,6 +70,16 @@ class Curves:
         return Curve(iri, low, high, points.flags[:, 1:] | points.flags[:, :1])
 
     def _family_points(self, state: State, elapsed_years: Floats) -> Curve:
+        points = self._family_as_fitted(state, elapsed_years)
+        if state.traffic_growth is not None:
+            # Busier roads are built stronger, so a family may be smoother at higher loads. One road is not.
+            steady = self._family_as_fitted(replace(state, traffic_growth=None), elapsed_years)
+            backwards = (points.iri - steady.iri) * state.traffic_growth[:, None] < 0
+            for column, values in zip(points.arrays, steady.arrays, strict=True):
+                np.copyto(column, values, where=backwards)
+        return points
+
+    def _family_as_fitted(self, state: State, elapsed_years: Floats) -> Curve:
         times = elapsed_years.shape[1]
         age_years = state.inputs["age_years"][:, None] + elapsed_years
         moving = {"age_years": age_years}

@@ -44,7 +44,7 @@ class ForecastJob(Job[ForecastOptions]):
         *THRESHOLD_OUTPUTS,
         Output("condition", "text", f"With bands: one of {', '.join(CONDITIONS)}", yearly=True),
         Output("treatment_years", "text", "The years with a treatment, separated by spaces"),
-        Output("extrapolated_from_year", "number", "The first year that the model's data does not cover"),
+        Output("extrapolated_from_year", "integer", "The first year that the model's data does not cover"),
     )
 
     def __init__(self, bundle: Bundle) -> None:

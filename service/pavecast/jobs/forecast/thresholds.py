@@ -11,11 +11,11 @@ THRESHOLD_OUTPUTS = (
     Output("threshold_status", "text", f"With a threshold: one of {', '.join(_STATUSES)}"),
     Output(
         "years_to_threshold",
-        "number",
+        "integer",
         "The first year at or over the threshold: 0 if already past, empty if not within the horizon",
     ),
-    Output("years_to_threshold_low", "number", "The same for the rough edge of the band: the earliest"),
-    Output("years_to_threshold_high", "number", "The same for the smooth edge of the band: the latest"),
+    Output("years_to_threshold_low", "integer", "The same for the rough edge of the band: the earliest"),
+    Output("years_to_threshold_high", "integer", "The same for the smooth edge of the band: the latest"),
 )
 
 
