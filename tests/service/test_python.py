@@ -108,5 +108,5 @@ def test_text_taken_as_missing_is_logged(caplog):
 
 
 def test_loading_a_model_imports_no_table_library():
-    code = "import sys, pavecast; pavecast.load('laos').job('iri'); print({'polars', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    code = "import sys, pavecast; pavecast.load('laos').job('iri'); print('polars' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

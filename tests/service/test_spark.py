@@ -97,14 +97,21 @@ def test_lanes_agree_with_one_process(spark):
 
 
 def test_each_of_two_executors_loads_the_model_once(spark):
-    def witness(batches):
-        rows = sum(batch.num_rows for batch in batches)
-        (model,) = (one for one in sys.modules["pavecast.spark"]._loaded.values() if one.card.name == "laos")
-        yield pa.RecordBatch.from_pylist([{"process": os.getpid(), "model": id(model), "rows": rows}])
+    version = pavecast.load("laos").card.version
 
-    scored = score(spark.createDataFrame(sections(400)).repartition(12), "laos", "iri")
-    seen = scored.mapInArrow(witness, "process long, model long, rows long").toArrow().to_pylist()
-    assert len(seen) == 12
+    def witness(batches):
+        """Runs in the executors' reused Python processes, and counts the calls that saw the same model."""
+        list(batches)
+        model = sys.modules["pavecast.spark"]._loaded[version]
+        model.rounds = getattr(model, "rounds", set()) | {round_number}
+        yield pa.RecordBatch.from_pylist([{"process": os.getpid(), "rounds": len(model.rounds)}])
+
+    frame = spark.createDataFrame(sections(400)).repartition(12)
+    for round_number in (1, 2):
+        assert score(frame, "laos", "iri").toArrow().num_rows == 400
+        seen = frame.mapInArrow(witness, "process long, rounds long").toArrow()
+        assert set(seen["rounds"].to_pylist()) == {round_number}
+    assert len(set(seen["process"].to_pylist())) == 2
 
 
 def test_a_missing_column_is_refused_before_any_task(spark):

@@ -1,6 +1,7 @@
 """What a user can say about a table that the table does not say itself, and how large a table may be."""
 
 import io
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -52,6 +53,13 @@ class TableOptions(pydantic.BaseModel):
         if isinstance(given, Mapping):
             return [f"{header}={name or ''}" for header, name in given.items()]
         return [given] if isinstance(given, str) else given
+
+    @pydantic.field_validator("survey_date", mode="before")
+    @classmethod
+    def _not_a_timestamp(cls, given: Any) -> Any:
+        if given is None or isinstance(given, date) or re.fullmatch(r"\d{4}-\d\d-\d\d", str(given)):
+            return given
+        raise ValueError("must be a date, as YYYY-MM-DD")
 
     @pydantic.field_validator("encoding")
     @classmethod

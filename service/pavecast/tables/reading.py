@@ -61,7 +61,7 @@ class Table:
         return self.reader.read(next(self.chunks))
 
     def surveyed(self) -> Batch:
-        """The whole table. A wide report comes one direction at a time, less the lanes with no measurement."""
+        """The whole table. A wide report comes a direction at a time, less its unmeasured lanes."""
         batch = self.whole(Limits())
         if not self.reader.wide:
             return batch

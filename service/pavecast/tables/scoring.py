@@ -61,7 +61,7 @@ class Tally:
 
 def refuse_if_too_long(table: Table, form: Format, rows_each: int = 1) -> None:
     """Only a workbook has a last row, and that is found out before any row is worked on."""
-    if form is XLSX:
+    if form == XLSX:
         try:
             table.hold(Limits(rows=WORKBOOK_ROWS // rows_each, unpacked_bytes=2**62))
         except LimitError:

@@ -32,7 +32,7 @@ def write_frames(
     """There is at least one frame, and all have the same columns."""
     match form.name:
         case "csv" | "tsv":
-            write_delimited(frames, file, "," if form is CSV else "\t", options.csv_formulas == "escape")
+            write_delimited(frames, file, "," if form == CSV else "\t", options.csv_formulas == "escape")
         case "xlsx":
             # Only a workbook pays for the workbook library's start-up.
             from pavecast.tables.sinks.workbook import write_workbook

@@ -125,7 +125,7 @@ def test_small_chunks_give_the_same_file(file, tmp_path, monkeypatch, suffix):
     run("convert", file, "--out", given)
     run("forecast", given, "--model", "laos", "--years", 2, "--out", whole)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 7000)
-    monkeypatch.setattr(columnar, "CHUNK_ROWS", 10_000)
+    monkeypatch.setattr(columnar, "CELLS_A_CHUNK", 1)
     monkeypatch.setattr(scoring, "CELLS_A_BATCH", 50_000)
     run("forecast", given, "--model", "laos", "--years", 2, "--out", pieces)
     read = {

@@ -102,11 +102,20 @@ class NumberColumn:
             return marks.given == "point"
         if key in marks.seen and key in marks.trusted:
             return True
-        with_point = text.str.contains(".", literal=True).fill_null(False)
-        if not with_point.any():
+        # Arithmetic picks the few cells worth matching: any with decimals until one is seen, and then those
+        # whose length leaves room for exactly three.
+        size = np.abs(values)
+        spare = text.str.len_bytes().fill_null(0).to_numpy() - (size >= 10) - (size >= 100)
+        suspect = (size < 1000) & (spare >= len("1.234")) & (spare <= len("-1.234"))
+        if key not in marks.seen:
+            suspect |= size > np.floor(size)
+        if not (at := np.flatnonzero(suspect)).size:
             return True
-        two_ways = text.str.contains(_TWO_WAYS).fill_null(False).to_numpy()
-        self._record(marks.seen, "point", with_point.to_numpy() > two_ways, text, rows)
+        text, values, rows = text[at], values[at], rows[at]
+        two_ways = text.str.contains(_TWO_WAYS).to_numpy()
+        self._record(
+            marks.seen, "point", text.str.contains(".", literal=True).to_numpy() > two_ways, text, rows
+        )
         if not two_ways.any():
             return True
         if marks.of(self._header) != "point":
@@ -125,7 +134,7 @@ class NumberColumn:
                 1 if self._unit is METRES else 1000
             )
             values = np.where(np.isnan(values), stations, values)
-        # Words and errors such as #DIV/0! stand for a missing value. Other text with a digit was meant as a number.
+        # Words, and errors such as #DIV/0!, are missing values. Other text with a digit is a garbled number.
         has_digit = tidy.str.contains("^[^#]*[0-9]|^[+-]?inf(inity)?$").fill_null(False).to_numpy()
         return np.where(np.isnan(values) & has_digit, np.inf, values)
 

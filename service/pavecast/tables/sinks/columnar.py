@@ -21,7 +21,7 @@ _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 def write_columnar(frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format) -> None:
     frames = map(_without_objects, frames)
     opening = list(islice(frames, 2))
-    if form is ARROW_STREAM:
+    if form == ARROW_STREAM:
         _write_stream(chain(opening, frames), file)
         return
     failures: list[BaseException] = []
@@ -37,7 +37,7 @@ def write_columnar(frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format)
     first = opening[0]
     table = first.lazy() if len(opening) == 1 else register_io_source(rest, schema=first.schema)
     try:
-        if form is PARQUET:
+        if form == PARQUET:
             table.sink_parquet(file, row_group_size=max(first.height, _ROW_GROUP_CELLS // first.width))
         else:
             table.sink_ipc(file, compression="uncompressed", compat_level=_WIDELY_READ)

@@ -21,7 +21,7 @@ def write_delimited(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: s
             names = pl.Series(frame.columns, dtype=pl.String)
             header = pl.DataFrame([(_escaped(names) if escape else names).to_list()], orient="row")
             header.write_csv(file, include_header=False, separator=separator)
-        pl.DataFrame(columns).write_csv(file, include_header=False, separator=separator)
+        pl.DataFrame(columns).write_csv(file, include_header=False, separator=separator, batch_size=8192)
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
@@ -29,6 +29,8 @@ def _is_plain(dtype: pl.DataType) -> bool:
 
 
 def _escaped(text: pl.Series) -> pl.Series:
-    if text.null_count() == len(text) or not text.str.contains(_FORMULA).any():
+    # Searching all the text at once is far quicker than matching each cell.
+    everything = text.str.join("").item()
+    if not any(mark in everything for mark in "=(|!"):
         return text
     return text.str.replace(_FORMULA, "'${1}")

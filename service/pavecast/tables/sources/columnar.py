@@ -9,10 +9,10 @@ import polars as pl
 from pavecast.errors import InputError, quoted
 from pavecast.tables.formats import ARROW_STREAM, PARQUET, Format
 from pavecast.tables.options import Limits
-from pavecast.tables.sources.source import Chunk, Source
+from pavecast.tables.sources.source import SAMPLE_ROWS, Chunk, Source
 from pavecast.tables.sources.unpacked_size import arrow_size, parquet_size
 
-CHUNK_ROWS = 100_000
+CELLS_A_CHUNK = 2**21
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
@@ -23,10 +23,10 @@ def read_columnar(table: Path | bytes, form: Format, limits: Limits) -> Source:
 
 def _whole(content: bytes, form: Format, limits: Limits) -> Iterator[Chunk]:
     try:
-        size = parquet_size(content) if form is PARQUET else arrow_size(content)
+        size = parquet_size(content) if form == PARQUET else arrow_size(content)
         limits.check_rows(size.rows)
         limits.check_bytes(size.unpacked_bytes)
-        cells = pl.read_ipc_stream(content) if form is ARROW_STREAM else _scan(content, form).collect()
+        cells = pl.read_ipc_stream(content) if form == ARROW_STREAM else _scan(content, form).collect()
     except (*_DAMAGE, ValueError) as error:
         raise _damaged(form, error) from None
     # Rows can share one long text, which each would get a copy of in the answer.
@@ -38,20 +38,21 @@ def _whole(content: bytes, form: Format, limits: Limits) -> Iterator[Chunk]:
 
 def _streamed(path: Path, form: Format) -> Iterator[Chunk]:
     try:
-        table = pl.read_ipc_stream(path).lazy() if form is ARROW_STREAM else _scan(path, form)
-        total, done = table.select(pl.len()).collect().item(), 0
-        if not total:
-            yield Chunk.numbered(table.collect())
-            return
-        for cells in table.collect_batches(chunk_size=CHUNK_ROWS):
-            yield replace(Chunk.numbered(cells, done + 1), fraction_read=(done + cells.height) / total)
-            done += cells.height
+        table = pl.read_ipc_stream(path).lazy() if form == ARROW_STREAM else _scan(path, form)
+        total = table.select(pl.len()).collect().item()
+        # Slices, since polars' own batches are read far ahead on a machine with many cores.
+        step = max(SAMPLE_ROWS, CELLS_A_CHUNK // max(1, len(table.collect_schema())))
+        for start in range(0, total or 1, step):
+            cells = table.slice(start, step).collect()
+            yield replace(
+                Chunk.numbered(cells, start + 1), fraction_read=(start + cells.height) / (total or 1)
+            )
     except _DAMAGE as error:
         raise _damaged(form, error) from None
 
 
 def _scan(table: Path | bytes, form: Format) -> pl.LazyFrame:
-    scan = pl.scan_parquet if form is PARQUET else pl.scan_ipc
+    scan = pl.scan_parquet if form == PARQUET else pl.scan_ipc
     return scan(table, glob=False, hive_partitioning=False)
 
 

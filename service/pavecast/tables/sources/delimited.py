@@ -16,7 +16,7 @@ import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.tables.headers import Vocabulary
-from pavecast.tables.options import Limits
+from pavecast.tables.options import BYTES_A_CELL, Limits
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
@@ -162,7 +162,8 @@ def _chunks(
         block = rest + stream.read(BLOCK_CHARACTERS) + stream.readline() or "\n"
         while block:
             block = block if block.endswith("\n") else block + "\n"
-            limits.check_cells(block.count("\n") * splitter.width)
+            if len(block) * splitter.width * BYTES_A_CELL > limits.unpacked_bytes:
+                limits.check_cells(block.count("\n") * splitter.width)
             chunk = splitter.regular(block, next_row) or splitter.irregular(block, stream, next_row)
             next_row += len(chunk.rows)
             yield replace(chunk.without_empty_rows(), fraction_read=file.tell() / size if size else None)

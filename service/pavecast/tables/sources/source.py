@@ -89,8 +89,10 @@ class Chunk:
 
 
 def is_blank(cells: pl.Series) -> Mask:
-    blank = (cells.str.strip_chars() == "").fill_null(True) if cells.dtype == pl.String else cells.is_null()
-    return blank.to_numpy()
+    # Blank text sorts first, and the least text is far quicker to find than each is to strip.
+    if cells.dtype == pl.String and str(cells.min()) < "!":
+        return (cells.str.strip_chars(" \t") == "").fill_null(True).to_numpy()
+    return cells.is_null().to_numpy()
 
 
 @dataclass(frozen=True, slots=True)
