@@ -74,7 +74,7 @@ def import_fis(
     bundle = imported_bundle(model_name(out), descriptors | {surface: descriptor}, credit or "Not stated")
     write_bundle(bundle, out, {}, overwrite=add or overwrite)
 
-    _say(f"Wrote {out}, with {len(descriptor.system.rules):,} rules for {surface}.")
+    _say(f"Wrote {out}. For {surface}:")
     for variable, feed in zip(descriptor.system.inputs, descriptor.feeds, strict=True):
         low, high = feed.trained or (0, 0)
         _say(f"  {quoted(variable.name)} is {feed.column}, from {low:,.7g} to {high:,.7g} {feed.unit}")
