@@ -17,14 +17,19 @@ def bundle_folders(parent: Path) -> list[Path]:
         raise BundleError(f"{parent} is not a folder of models")
     if (parent / CARD_FILE).exists():
         return [parent]
-    folders = (path for path in parent.iterdir() if path.is_dir() and not path.name.startswith("."))
+    # A mounted volume has folders of its own: hidden ones, and a lost+found that only root may open.
+    folders = (path for path in parent.iterdir() if not path.name.startswith((".", "lost+found")))
     return sorted(path for path in folders if (path / CARD_FILE).exists() or any(path.glob("*.onnx")))
 
 
 def read_bundles(parent: Path) -> dict[str, Bundle]:
     """Every bundle in a folder, by the name on its card."""
     bundles: dict[str, Bundle] = {}
-    for folder in bundle_folders(parent):
+    try:
+        folders = bundle_folders(parent)
+    except OSError as error:
+        raise BundleError(f"Cannot read {error.filename}: {error.strerror}") from None
+    for folder in folders:
         bundle = Bundle.read(folder)
         if bundles.setdefault(bundle.card.name, bundle) is not bundle:
             raise BundleError(

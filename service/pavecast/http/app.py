@@ -30,7 +30,7 @@ _JOB_OF_ROUTE = {f"/v1/models/{{name}}/{job}": job for job in JOB_NAMES} | {
 
 
 def create_app(endpoints: Endpoints, keys: Sequence[str] = ()) -> Gateway:
-    metrics = Metrics(model.card for model in endpoints.models.values())
+    metrics = Metrics(endpoints)
     predictor = Predictor(endpoints, metrics)
     app = Litestar(
         [

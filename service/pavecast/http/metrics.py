@@ -1,16 +1,17 @@
 """Prometheus metrics. Every label comes from the routes or the loaded models, never from a caller."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 from prometheus_client import generate_latest as render
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from pavecast.bundles.card import Card
+from pavecast.fields import LANE_INDICES
+from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.tally import VALUE_BUCKETS, Tally
-from pavecast.results import flag_names
+from pavecast.results import Flag, flag_names
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 # The library reads this when it is imported, so the supervisor sets it before it starts its workers.
@@ -46,7 +47,7 @@ class _BulkHistogram(Histogram):
 
 
 class Metrics:
-    def __init__(self, cards: Iterable[Card]) -> None:
+    def __init__(self, endpoints: Endpoints) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         registry = self._registry = CollectorRegistry()
 
@@ -83,8 +84,20 @@ class Metrics:
             multiprocess_mode="max",
             registry=registry,
         )
-        for card in cards:
-            loaded.labels(card.name, card.version).set(1)
+        for name, model in endpoints.models.items():
+            loaded.labels(name, model.card.version).set(1)
+            for job in model.job_names:
+                self._start_at_zero(name, job, [output.name for output in model.job(job).outputs])
+
+    def _start_at_zero(self, model: str, job: str, outputs: Sequence[str]) -> None:
+        """Prometheus sees no increase in a series' first value, which may be a whole network."""
+        self._rows(model, job)
+        self._failed(model, job)
+        for flag in flag_names(sum(Flag)):
+            self._flagged(model, job, flag)
+        for index in LANE_INDICES:
+            if f"predicted_{index}" in outputs:
+                self._values(model, job, index)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).inc()

@@ -24,7 +24,9 @@ class Settings(pydantic.BaseModel):
     max_body_mb: float = Field(64, gt=0, description="The largest request body.")
     max_rows: int = Field(1_000_000, ge=1, description="The most sections in a request.")
     max_section_years: int = Field(
-        5_000_000, ge=1, description="The most sections times years in a forecast."
+        5_000_000,
+        ge=1,
+        description="The most sections times years in a forecast, counting at least ten years.",
     )
     max_nesting: int = Field(32, ge=5, le=200, description="The deepest nesting of JSON.")
     max_unpacked_mb: float = Field(256, gt=0, description="The largest unpacked size of a compressed upload.")

@@ -5,7 +5,10 @@ import re
 import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+
+import orjson
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.card import CARD_FILE
@@ -30,16 +33,23 @@ def check_destination(folder: Path, *, overwrite: bool) -> None:
 def write_bundle(bundle: Bundle, folder: Path, reports: Mapping[str, bytes], *, overwrite: bool) -> None:
     """Write `bundle` with its `reports` (by relative path), which are for people and have no checksums."""
     check_destination(folder, overwrite=overwrite)
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
     card = bundle.card.model_dump_json(indent=1).encode() + b"\n"
+    files = {**bundle.files, **reports, CARD_FILE: card}
+    try:
+        _replace_folder(folder.resolve(), files)
+    except OSError as error:
+        raise InputError(f"Cannot write the model to {folder}: {error.strerror or error}") from None
+
+
+def _replace_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as scratch:
         fresh, previous = Path(scratch, "new"), Path(scratch, "previous")
-        if folder.exists():
+        if (folder / CARD_FILE).exists():
             # Users keep notes and data beside a model; only the model's own files go.
             shutil.copytree(folder, fresh, symlinks=True)
             _remove_model_files(fresh)
-        for name, content in {**bundle.files, **reports, CARD_FILE: card}.items():
+        for name, content in files.items():
             _write_durably(fresh / name, content)
         try:
             if folder.exists():
@@ -51,9 +61,14 @@ def write_bundle(bundle: Bundle, folder: Path, reports: Mapping[str, bytes], *, 
 
 
 def _remove_model_files(folder: Path) -> None:
-    for pattern in (CARD_FILE, "*.onnx", "*.fis.json", "report.html", "report-tables/*.csv"):
-        for path in folder.glob(pattern):
-            path.unlink()
+    names = {CARD_FILE, "report.html"}
+    with suppress(orjson.JSONDecodeError, KeyError, TypeError):
+        names.update(orjson.loads((folder / CARD_FILE).read_bytes())["files"])
+    for path in [
+        *(path for path in folder.iterdir() if path.name in names),
+        *folder.glob("report-tables/*.csv"),
+    ]:
+        path.unlink()
 
 
 def _write_durably(path: Path, content: bytes) -> None:

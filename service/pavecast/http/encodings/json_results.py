@@ -13,6 +13,7 @@ from pavecast.results import Flag, Results, flag_names
 Ids = Sequence[str | None] | None
 
 dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
+_SECTIONS_A_BLOCK = 2000
 _FLAG_LISTS = np.fromiter(map(flag_names, range(sum(Flag) + 1)), object)
 
 
@@ -45,6 +46,16 @@ def as_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[
                 if row[name] is None:
                     del row[name]
     return rows
+
+
+def as_dumped_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> orjson.Fragment:
+    """Block by block, since a row as Python objects takes many times the room of its text."""
+    blocks = []
+    for start in range(0, results.faults.size, _SECTIONS_A_BLOCK):
+        stop = min(start + _SECTIONS_A_BLOCK, results.faults.size)
+        rows = as_rows(results.of_sections(start, stop), ids and ids[start:stop], whole_numbers)
+        blocks += [b",", dump(rows)[1:-1]]
+    return orjson.Fragment(b"".join([b"[", *blocks[1:], b"]"]))
 
 
 def repeated(ids: Sequence[str | None], times: int) -> Sequence[str | None]:

@@ -8,6 +8,7 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},:"'))
 _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
 _PIECE_BYTES = 1 << 20
+_SPARE_CONTAINERS = 2000
 _COMMA, _QUOTE = b',"'
 
 
@@ -16,7 +17,7 @@ def check_json_size(body: bytes, max_nesting: int, max_items: int | None = None)
     marks = (
         body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE).replace(b'""', b"")
     )
-    depth, in_text = 0, False
+    depth, in_text, containers = 0, False, 0
     open_commas = [0] * (max_nesting + 1)
     for start in range(0, len(marks), _PIECE_BYTES):
         piece = np.frombuffer(marks[start : start + _PIECE_BYTES], np.uint8)
@@ -24,16 +25,23 @@ def check_json_size(body: bytes, max_nesting: int, max_items: int | None = None)
         piece, in_text = piece[~inside], bool(inside[-1])
         if not piece.size:
             continue
-        depths = _DEPTH_STEP[piece].cumsum(dtype=np.int32) + depth
-        depth, deepest = int(depths[-1]), int(depths.max())
+        steps = _DEPTH_STEP[piece]
+        depths = steps.cumsum(dtype=np.int32) + depth
+        depth, deepest = int(depths[-1]), int(depths.max(initial=0))
         if deepest > max_nesting:
             raise InputError(f"The JSON is nested more than {max_nesting} deep")
-        for level in range(1, deepest + 1) if max_items else ():
+        if max_items is None:
+            continue
+        containers += int(np.count_nonzero(steps > 0))
+        open_commas[deepest + 1 :] = [0] * (max_nesting - deepest)
+        for level in range(1, deepest + 1):
             commas = ((piece == _COMMA) & (depths == level)).cumsum(dtype=np.int32) + open_commas[level]
             commas -= np.maximum.accumulate(np.where(depths < level, commas, 0))
             open_commas[level] = int(commas[-1])
             if commas.max() >= max_items:
-                raise too_many_rows(max_items or 0)
+                raise too_many_rows(max_items)
+        if containers > max_items + _SPARE_CONTAINERS:
+            raise LimitError(f"The JSON holds more lists and objects than {max_items:,} sections would")
 
 
 def too_many_rows(max_rows: int) -> LimitError:

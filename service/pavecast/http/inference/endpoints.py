@@ -21,6 +21,8 @@ from pavecast.results import Results
 from pavecast.tables.options import TableOptions
 
 _LONGEST_OPTIONS_BYTES = 8192
+# However short the forecast, each section's other results take about this many years' room.
+_FEWEST_YEARS_COUNTED = 10
 
 
 class Delivery(pydantic.BaseModel):
@@ -71,11 +73,9 @@ class Endpoint:
         return self._parsed(query, as_json)
 
     def most_rows(self, options: Options) -> int:
-        years = self.job.years_each(options) - 1
+        most, years = self.settings.max_rows, self.job.years_each(options) - 1
         return (
-            min(self.settings.max_rows, self.settings.max_section_years // years)
-            if years
-            else self.settings.max_rows
+            min(most, self.settings.max_section_years // max(years, _FEWEST_YEARS_COUNTED)) if years else most
         )
 
     def run(self, sections: Sections, options: Options) -> Results:
@@ -83,8 +83,8 @@ class Endpoint:
             raise too_many_rows(self.settings.max_rows)
         if sections.size > self.most_rows(options):
             raise LimitError(
-                f"Sections times years may be {self.settings.max_section_years:,}; "
-                "ask for fewer years, or split the request"
+                f"Sections times years may be {self.settings.max_section_years:,}, "
+                f"so this forecast may have {self.most_rows(options):,} sections; split it"
             )
         return self.job.run(sections, options)
 

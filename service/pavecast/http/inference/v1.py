@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pavecast.columns import Sections
 from pavecast.errors import InputError
-from pavecast.http.encodings.json_results import Ids, as_columns, as_rows, dump
+from pavecast.http.encodings.json_results import Ids, as_columns, as_dumped_rows, as_rows, dump
 from pavecast.http.encodings.json_size import check_json_size
 from pavecast.http.inference.endpoints import Endpoint
 from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call, Request
@@ -33,7 +33,7 @@ class V1Request(Request):
             return self._as_table(self.wanted, ids, results)
         delivery, endpoint = self.choices.delivery, self.endpoint
         predictions = (
-            as_rows(results, ids, endpoint.whole_numbers)
+            as_dumped_rows(results, ids, endpoint.whole_numbers)
             if (delivery.layout or self.layout) == "rows"
             else as_columns(results, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
         )
