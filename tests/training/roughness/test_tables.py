@@ -63,6 +63,12 @@ def test_it_says_what_to_change(columns, options, message):
         train(columns, **options)
 
 
+def test_a_pinned_line_rises_even_where_busy_roads_are_smoother():
+    bundle = train(network(lambda age, load: 3 + 0.1 * age - 2e-6 * load), grid=(1, 1)).bundle
+    young, old = iri(bundle, {"surface": ["ac"] * 2, "age_years": [0, 10], "cumulative_esal": [0, 1e7]})
+    assert old - young == pytest.approx(1, abs=0.2)
+
+
 def test_bad_rows_and_rare_surfaces_are_left_out_and_counted():
     card = train(
         network(surface=["concrete"] * 4 + [" AC", "Asphalt"] * 78, age_years=np.r_[AGES[:-2], -1, -2])

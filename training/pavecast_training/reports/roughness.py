@@ -181,8 +181,8 @@ def _add_model(report: Report, fitted: FittedSurface, paper: bool) -> None:
         "The least checking error wins; the testing and overall errors take no part."
         if paper
         else "Checking error is on held-out folds. The lines and 2x2 trimf on yearly load are the plain "
-        "choices; the best of them wins unless another structure beats it by clearly more than chance. A line "
-        "is not tried if it slopes down with load, as it could then fall with age."
+        "choices; the best of them wins unless another structure beats it by clearly more than chance. "
+        "A line is not tried if it slopes down with load, as it could then fall with age."
     )
     report.table(
         f"Structures tried for {surface}",

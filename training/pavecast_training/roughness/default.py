@@ -185,7 +185,8 @@ def _is_clear_gain(gains: Floats, plain_squares: float) -> bool:
 def _is_possible(surveys: Surveys, candidate: Candidate) -> bool:
     """A line that slopes down with load would fall with age, and is no longer the best line once levelled."""
     column = candidate.load_column
-    return prod(candidate.counts) > 1 or regression(surveys, column)[0].get(column, 0) >= 0
+    is_line = candidate.plain and candidate.name == "line"
+    return not is_line or regression(surveys, column)[0].get(column, 0) >= 0
 
 
 def _cross_validate(surveys: Surveys, candidate: Candidate, folds: Codes) -> Trial:

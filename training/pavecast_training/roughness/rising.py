@@ -11,11 +11,14 @@ The inputs are age, load and then any extras. Three things make the guarantee, w
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from math import prod
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, cholesky, solve_triangular
+from scipy.linalg import block_diag
+from scipy.linalg.blas import dtrsv
 from scipy.optimize import nnls
 
 from pavecast.columns import Floats
@@ -50,6 +53,7 @@ def rising_epochs(
     span[span == 0] = 1
     # Learning runs on [0, 1], where one step size suits every input.
     unit = (x - low[:, None]) / span[:, None]
+    # The last column is a new road, for the solver.
     probed = np.hstack([unit, np.zeros((inputs, 1))])
     solver = _RisingSolver(grid, shrinkage)
     least_slopes = np.eye(inputs)[0] * least_age_slope * span[0]
@@ -86,8 +90,9 @@ def _ordered(grid: Grid, centres: Floats, half_widths: Floats) -> tuple[Floats, 
     """Put each input's centres in order, and give its sets one width that leaves no gap."""
     for span in grid.spans:
         if span.stop > span.start:
-            own = centres[span] = np.sort(centres[span].clip(0, 1))
-            half_widths[span] = max(half_widths[span].mean(), np.diff(own).max() / 2, own[0], 1 - own[-1])
+            own = sorted(min(max(centre, 0), 1) for centre in centres[span].tolist())
+            half_gaps = (own[0], *((b - a) / 2 for a, b in pairwise(own)), 1 - own[-1])
+            centres[span], half_widths[span] = own, max(fmean(half_widths[span]), *half_gaps)
     return centres, half_widths
 
 
@@ -99,36 +104,32 @@ class _RisingSolver:
     """
 
     def __init__(self, grid: Grid, shrinkage: float) -> None:
-        self._ages, loads, *extras = grid.counts
+        ages, loads, *extras = grid.counts
         self._rules, cells = grid.rules, prod(extras)
         self._free = cells + len(extras)
-        levels = np.tile(np.kron(np.tri(loads), np.eye(cells)), (self._ages, 1))
+        levels = np.tile(np.kron(np.tri(loads), np.eye(cells)), (ages, 1))
         slopes = np.roll(np.eye(len(grid.counts)), -2, axis=1)
-        self._fixed = np.hstack(
-            [block_diag(levels[:, :cells], slopes), np.pad(levels[:, cells:], ((0, len(slopes)), (0, 0)))]
-        )
-        age_steps = (self._ages - 1) * loads * cells
+        age_steps = np.kron(np.tri(ages)[:, 1:], np.eye(loads * cells))
+        steps = np.pad(np.hstack([levels[:, cells:], age_steps]), ((0, len(slopes)), (0, 0)))
+        # Takes the unknowns to the constants and then the slopes.
+        self._basis = np.hstack([block_diag(levels[:, :cells], slopes), steps])
+        self._steps_by_age = age_steps.reshape(ages, loads * cells, age_steps.shape[1])
         penalty = block_diag(
-            _spread(cells), np.zeros_like(slopes), np.eye((loads - 1) * cells), _spread(age_steps)
+            _spread(cells), np.zeros_like(slopes), np.eye((loads - 1) * cells), _spread(age_steps.shape[1])
         )
         self._penalty = shrinkage * penalty + _RIDGE * np.eye(len(penalty))
 
     def solve(self, design: Floats, y: Floats, age_shares_when_new: Floats) -> tuple[Floats, Floats]:
-        basis = self._fixed
-        if self._ages > 1:
-            # Less what a new road already takes of each step, so that none adds anything at age 0.
-            older = np.tri(self._ages)[:, 1:]
-            steps = np.kron(older - age_shares_when_new @ older, np.eye(self._rules // self._ages))
-            basis = np.hstack(
-                [basis, np.vstack([steps, np.zeros((len(basis) - self._rules, steps.shape[1]))])]
-            )
-        root = cholesky(basis.T @ (design @ design.T) @ basis + self._penalty)
-        rotated = solve_triangular(root, basis.T @ (design @ y), trans="T")
+        basis, steps, free = self._basis, self._steps_by_age, self._free
+        if count := steps.shape[2]:
+            # Less what a new road already takes of each step in age, so that none adds anything at age 0.
+            basis[: self._rules, -count:] = (steps - (steps.T @ age_shares_when_new).T).reshape(-1, count)
+        root = np.linalg.cholesky(basis.T @ (design @ design.T) @ basis + self._penalty, upper=True)
+        rotated = dtrsv(root, basis.T @ (design @ y), trans=1)
         # The root is triangular, so the free unknowns can meet their equations whatever the rest are.
-        free = self._free
-        signed = nnls(root[free:, free:], rotated[free:], maxiter=100 * len(root))[0]
-        unsigned = solve_triangular(root[:free, :free], rotated[:free] - root[:free, free:] @ signed)
-        solution = basis @ np.append(unsigned, signed)
+        bounded = nnls(root[free:, free:], rotated[free:], maxiter=100 * len(root))[0]
+        unbounded = dtrsv(root[:free, :free], rotated[:free] - root[:free, free:] @ bounded)
+        solution = basis @ np.concatenate([unbounded, bounded])
         return solution[: self._rules], solution[self._rules :]
 
 
