@@ -1,0 +1,203 @@
+"""The default method: a regression that drifts along the road, and networks for what is not linear.
+
+It works on levels, log(index + shift). A prediction is built from terms that the ONNX graph holds as they are.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pavecast.columns import Codes, Floats
+from pavecast.fields import FIELDS
+from pavecast.jobs.lanes import Basis
+from pavecast_training.lanes.kriging import Drift, Kriging
+from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.places import (
+    CARRIAGEWAY_STEPS,
+    STEPS_A_SECTION,
+    carriageway_of,
+    places_of,
+    step_km,
+)
+from pavecast_training.networks.bayesian import fit_network
+from pavecast_training.networks.network import Network
+
+# Errors are about constant below an index's shift, and in proportion to the index above it.
+SHIFTS = {
+    "iri_m_km": 0.0,
+    "rut_mm": 20.0,
+    "crack_index": 100.0,
+    "crack_pct": 1.0,
+    "ravelling_pct": 1.0,
+    "texture_mm": 0.5,
+    "psi": 50.0,
+    "pcr": 1000.0,
+}
+_NETWORKS, _NEURONS, _BLOCK_SECTIONS = 5, 3, 15
+# Standardised values are brought to about [-1, 1] for the networks.
+_NETWORK_SCALE = 0.5
+_LEAST_NETWORK_GAIN = 0.02
+_NOISE_GROWTH, _OUTLIER_DEVIATIONS = 0.1, 2.5
+
+
+def levels_of(values: Floats, indices: tuple[str, ...]) -> Floats:
+    """The last axis runs through `indices`, once or for each lane."""
+    return np.log(values + np.resize([SHIFTS[index] for index in indices], values.shape[-1]))
+
+
+def values_of(levels: Floats, indices: tuple[str, ...]) -> Floats:
+    """The inverse of `levels_of`, held within each index's physical range."""
+    table = [(SHIFTS[index], FIELDS[index].low, FIELDS[index].high) for index in indices]
+    shift, low, high = np.resize(table, (levels.shape[-1], 3)).T
+    values: Floats = np.clip(np.exp(levels) - shift, low, high)
+    return values
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Holds the surveyed lane's levels within their trained range, and standardises them."""
+
+    low: Floats
+    high: Floats
+    mean: Floats
+    deviation: Floats
+
+    @classmethod
+    def of(cls, levels: Floats) -> Self:
+        varies = np.ptp(levels, axis=0) > 0
+        return cls(levels.min(0), levels.max(0), levels.mean(0), np.where(varies, levels.std(0), 1.0))
+
+    def __call__(self, levels: Floats) -> Floats:
+        return (levels.clip(self.low, self.high) - self.mean) / self.deviation
+
+
+@dataclass(frozen=True)
+class TargetFit:
+    """One lane's one index. `network` is the sum of the networks, and has no neurons if they did not help."""
+
+    own: int
+    coefficients: Floats
+    intercept: float
+    network: Network
+    drift: Drift
+    deviation: float
+
+    def place_terms(self, places: Codes, basis: Codes) -> Floats:
+        """What each place adds to the level, and to the slope on the surveyed lane's same index."""
+        carriageway, trend, local = self.drift.at(places)
+        terms: Floats = carriageway * (basis >= Basis.DIRECTION) + (trend + local) * (basis >= Basis.TREND)
+        return terms * self.deviation
+
+    def level(self, inputs: Floats, places: Codes, basis: Codes) -> Floats:
+        offset, slope = self.place_terms(places, basis)
+        by_condition = inputs @ self.coefficients + self.intercept + self.network.predict(inputs)
+        level: Floats = by_condition + offset + slope * inputs[:, self.own]
+        return level
+
+
+@dataclass(frozen=True)
+class LaneModel:
+    """A fit for each target, or None for one that had no rows, as can happen in a fold."""
+
+    scaling: Scaling
+    fits: list[TargetFit | None]
+
+    def basis(self, pairs: Pairs) -> Codes:
+        places = places_of(pairs)
+        unknown = np.full(pairs.size, Basis.CONDITION)
+        return np.column_stack([fit.drift.known.basis(places) if fit else unknown for fit in self.fits])
+
+    def levels(self, pairs: Pairs, basis: Codes) -> Floats:
+        """The prediction, with a column for each target."""
+        surveyed, places = levels_of(pairs.surveyed, pairs.indices), places_of(pairs)
+        inputs = self.scaling(surveyed)
+        beyond = surveyed - surveyed.clip(self.scaling.low, self.scaling.high)
+        levels = np.full(basis.shape, np.nan)
+        for target, fit in enumerate(self.fits):
+            if fit:
+                levels[:, target] = fit.level(inputs, places, basis[:, target])
+                levels[:, target] += self.slope_beyond(fit) * beyond[:, fit.own]
+        return levels
+
+    def slope_beyond(self, fit: TargetFit) -> float:
+        """How closely a lane follows the surveyed one past the trained range."""
+        return float(np.clip(fit.coefficients[fit.own] / self.scaling.deviation[fit.own], 0, 1))
+
+
+def fit_default(pairs: Pairs, seed: int, *, networks: bool = True) -> LaneModel:
+    surveyed, places = levels_of(pairs.surveyed, pairs.indices), places_of(pairs)
+    scaling = Scaling.of(surveyed)
+    inputs, fits = scaling(surveyed), []
+    for target, levels in enumerate(levels_of(pairs.measured, pairs.indices).T):
+        rows, own = ~np.isnan(levels), target % len(pairs.indices)
+        random = np.random.default_rng([seed, target]) if networks else None
+        fits.append(
+            _fit_target(inputs[rows], levels[rows], places[rows], step_km(pairs), own, random)
+            if rows.any()
+            else None
+        )
+    return LaneModel(scaling, fits)
+
+
+def _fit_target(
+    inputs: Floats, levels: Floats, places: Codes, step: float, own: int, random: np.random.Generator | None
+) -> TargetFit:
+    mean, deviation = float(levels.mean()), float(levels.std()) + 1e-12
+    targets = (levels - mean) / deviation
+    kriging = Kriging(places, step, inputs, own, _robust_weights(inputs[:, own], targets))
+    settings = kriging.most_probable_settings(targets)
+    drift = kriging.fit(targets, settings)
+    network = Network(np.empty((0, inputs.shape[1] + 1)), np.empty(0), 0.0)
+    if random:
+        # The local process is left in the residuals: it would hide from the networks what they could learn.
+        offset, slope = drift.at(places)[:2].sum(axis=0)
+        linear = inputs @ drift.coefficients[:-1] + drift.coefficients[-1]
+        helpful = _helpful_networks(
+            inputs, targets - linear - offset - slope * inputs[:, own], places, random
+        )
+        if helpful:
+            network, unseen = helpful
+            drift = kriging.fit(targets - unseen, settings)
+    # Half the variance turns the median that a logarithm yields into a mean.
+    intercept = mean + deviation * drift.coefficients[-1] + deviation**2 * drift.noise_variance / 2
+    network = Network(network.hidden, network.output * deviation, network.bias * deviation)
+    return TargetFit(own, drift.coefficients[:-1] * deviation, intercept, network, drift, deviation)
+
+
+def _robust_weights(own: Floats, targets: Floats) -> Floats:
+    """Discount extremes, and rows far off a straight line: one lane's pothole says little of the next."""
+    weights = 1 / (1 + _NOISE_GROWTH * own**2)
+    line = np.column_stack([own, np.ones_like(own)])
+    errors = np.abs(targets - line @ np.linalg.lstsq(line, targets)[0]) * np.sqrt(weights) + 1e-12
+    weights *= np.minimum(1, _OUTLIER_DEVIATIONS * np.sqrt(np.mean(errors**2)) / errors)
+    return np.asarray(weights / weights.mean())
+
+
+def _helpful_networks(
+    inputs: Floats, residuals: Floats, places: Codes, random: np.random.Generator
+) -> tuple[Network, Floats] | None:
+    """Fit each network without a share of the road's blocks, and weigh them by how they do on that share.
+
+    Gives their weighted mean as one network, and each row's prediction by the network that never saw it.
+    """
+    steps = places - carriageway_of(places) * CARRIAGEWAY_STEPS
+    blocks = np.unique(steps // (_BLOCK_SECTIONS * STEPS_A_SECTION), return_inverse=True)[1]
+    if blocks.max() + 1 < _NETWORKS:
+        return None
+    share = random.permutation(blocks.max() + 1)[blocks] % _NETWORKS
+    scaled, scale = inputs * _NETWORK_SCALE, residuals.std() / _NETWORK_SCALE + 1e-12
+    members, unseen = [], np.empty_like(residuals)
+    for left_out in (share == number for number in range(_NETWORKS)):
+        start = Network.nguyen_widrow(inputs.shape[1], _NEURONS, random)
+        fit = fit_network(scaled[~left_out], residuals[~left_out] / scale, start, epochs=60, tolerance=1e-4)
+        members.append(fit.network)
+        unseen[left_out] = fit.network.predict(scaled[left_out]) * scale
+    weight = float(np.clip(unseen @ residuals / (unseen @ unseen + 1e-12), 0, 1))
+    if np.sum((residuals - weight * unseen) ** 2) >= (1 - _LEAST_NETWORK_GAIN) * (residuals @ residuals):
+        return None
+    hidden = np.vstack([member.hidden for member in members])
+    hidden[:, :-1] *= _NETWORK_SCALE
+    each = weight * scale / _NETWORKS
+    output = np.concatenate([member.output for member in members]) * each
+    return Network(hidden, output, sum(member.bias for member in members) * each), weight * unseen

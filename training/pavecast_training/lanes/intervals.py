@@ -1,0 +1,107 @@
+"""90% intervals from held-out errors: one calibration for each target and basis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pavecast.columns import Codes, Floats, Mask
+from pavecast.jobs.lanes import Basis
+
+_TAIL = 0.05
+_FEWEST_ERRORS = 20
+_LEAST_SPREAD = 0.25
+# The rows of a stretch err together, and a handful of stretches understates how far off the next can be.
+# So the error that a fold's rows share is enlarged by this part, about what Student's t asks of five.
+_FOLD_ALLOWANCE = 0.5
+# Knowing less of a place must widen its interval, whatever a small sample says.
+_LEAST_WIDENING = 1.02
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Levels predicted for rows that the model had not seen. `levels` is NaN where there was no prediction."""
+
+    folds: Codes
+    basis: Codes
+    levels: Floats
+
+
+# For each basis, the trials that stand for its use, best first.
+Evidence = Mapping[Basis, Sequence[Trial]]
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """An end lies at level + multiple * max(intercept + slope * level, floor), for each target.
+
+    The spread follows the level because a lane beside a cracked one is far less certain than one beside a
+    sound one. `multiples` has the shape [low and high, basis, target].
+    """
+
+    intercept: Floats
+    slope: Floats
+    floor: Floats
+    multiples: Floats
+
+    def spread(self, levels: Floats) -> Floats:
+        return np.maximum(self.intercept + self.slope * levels, self.floor)
+
+    def ends(self, levels: Floats, basis: Codes) -> Floats:
+        return levels + self.multiples[:, basis, np.arange(basis.shape[1])] * self.spread(levels)
+
+
+class Witnesses(NamedTuple):
+    """Some rows of a trial, for one target."""
+
+    rows: Mask
+    levels: Floats
+    folds: Codes
+
+
+def witnesses(evidence: Evidence, basis: Basis, target: int, rows: Mask) -> Witnesses | None:
+    """From the best trial that has enough of `rows` on this basis."""
+    for trial in evidence[basis]:
+        found = rows & (trial.basis[:, target] == basis) & ~np.isnan(trial.levels[:, target])
+        if np.count_nonzero(found) >= _FEWEST_ERRORS:
+            return Witnesses(found, trial.levels[found, target], trial.folds[found])
+    return None
+
+
+def calibrate(evidence: Evidence, measured_levels: Floats, rows: Mask) -> Intervals:
+    """From the errors in `rows` alone. A basis with too few of them takes the interval of the next lesser."""
+    targets = measured_levels.shape[1]
+    lines, multiples = np.full((3, targets), np.nan), np.full((2, len(Basis), targets), np.nan)
+    for target, measured in enumerate(measured_levels.T):
+        usable = rows & ~np.isnan(measured)
+        seen = {basis: found for basis in Basis if (found := witnesses(evidence, basis, target, usable))}
+        if not seen:
+            continue
+        intercept, slope, floor = lines[:, target] = _spread_line(measured, list(seen.values()))
+        ends = multiples[:, :, target].T
+        for basis in Basis:
+            found = seen[max((one for one in seen if one <= basis), default=min(seen))]
+            spread = np.maximum(intercept + slope * found.levels, floor)
+            ends[basis] = _multiples((measured[found.rows] - found.levels) / spread, found.folds)
+        for basis in (Basis.TREND, Basis.DIRECTION, Basis.CONDITION):
+            ends[basis] *= max(1, _LEAST_WIDENING * np.ptp(ends[basis + 1]) / np.ptp(ends[basis]))
+    return Intervals(lines[0], lines[1], lines[2], multiples)
+
+
+def _spread_line(measured: Floats, seen: list[Witnesses]) -> tuple[float, float, float]:
+    """The size of an error against the level, with each basis's errors brought to a mean size of 1."""
+    errors = [np.abs(measured[found.rows] - found.levels) + 1e-9 for found in seen]
+    sizes = np.concatenate([one / one.mean() for one in errors])
+    levels = np.concatenate([found.levels for found in seen])
+    centred = levels - levels.mean()
+    slope = centred @ sizes / (centred @ centred + 1e-9)
+    return 1 - slope * levels.mean(), slope, _LEAST_SPREAD
+
+
+def _multiples(scores: Floats, folds: Codes) -> tuple[float, float]:
+    """Weibull's positions allow for a small sample. The interval always holds the prediction."""
+    fold = np.unique(folds, return_inverse=True)[1]
+    scores = scores + _FOLD_ALLOWANCE * (np.bincount(fold, scores) / np.bincount(fold))[fold]
+    low, high = np.quantile(scores, [_TAIL, 1 - _TAIL], method="weibull")
+    return min(low, -1e-9), max(high, 1e-9)

@@ -1,0 +1,213 @@
+"""Lays a survey's lanes side by side: one row for each section of the surveyed lane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import polars as pl
+
+from pavecast.checks import check
+from pavecast.columns import Codes, Floats, Mask, Sections
+from pavecast.errors import InputError, quoted
+from pavecast.fields import FIELDS, LANE_INDICES
+from pavecast.jobs.lanes import checked_direction, road_key
+
+FEWEST_SECTIONS = 30
+_OPTIONAL = ("road", "direction", "survey_date", "length_km", "lat", "lon", *LANE_INDICES)
+SURVEY_FIELDS = (
+    *(FIELDS[name].as_required() for name in ("lane", "chainage_km")),
+    *(FIELDS[name] for name in _OPTIONAL),
+)
+# Lanes are often driven on different days; only a longer pause on a road starts a new survey.
+_DAYS_BETWEEN_SURVEYS = 60
+_PAIRING_SHARE_OF_SECTION = 0.3
+# Rows of one lane that lie closer than this are repeat runs over one section.
+_SHORTEST_SECTION_KM = 0.005
+_RUN = ("road", "direction", "survey")
+
+
+class Target(NamedTuple):
+    """One thing to predict."""
+
+    lane: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """`surveyed` has a column for each index, and `measured` one for each target, with NaN in its gaps.
+
+    `road` is a position in `roads`. `direction` is 0 where the table has none.
+    """
+
+    surveyed_lane: int
+    lanes: tuple[int, ...]
+    indices: tuple[str, ...]
+    roads: tuple[str | None, ...]
+    section_km: float
+    notes: tuple[str, ...]
+    road: Codes
+    direction: Floats
+    chainage_km: Floats
+    length_km: Floats
+    lat: Floats
+    lon: Floats
+    surveyed: Floats
+    measured: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.road)
+
+    @property
+    def targets(self) -> list[Target]:
+        return [Target(lane, index) for lane in self.lanes for index in self.indices]
+
+    def take(self, rows: Mask | Codes) -> Self:
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+
+def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = ()) -> Pairs:
+    """Pair each section of the surveyed lane with the nearest of each other lane, in the same survey.
+
+    `indices` narrows the indices used. The notes account for every row that was left out.
+    """
+    notes: list[str] = []
+    rows, roads = _good_rows(sections, notes)
+    is_surveyed = pl.col("lane") == surveyed_lane
+    found = rows["lane"].unique().sort().to_list()
+    if surveyed_lane not in found or len(found) < 2:
+        raise InputError(
+            f"Training needs the surveyed lane, {surveyed_lane}, and at least one other; "
+            f"the table's lanes are: {', '.join(map(str, found))}"
+        )
+    names = _surveyed_indices(rows.filter(is_surveyed), indices, notes)
+    section_km = _section_km(rows.filter(is_surveyed))
+    base = rows.filter(is_surveyed).with_row_index("section")
+    matched = (
+        rows.filter(~is_surveyed)
+        .join_asof(
+            base.select(*_RUN, "section", "chainage_km", start_km="chainage_km"),
+            on="chainage_km",
+            by=_RUN,
+            strategy="nearest",
+            tolerance=_PAIRING_SHARE_OF_SECTION * section_km,
+            check_sortedness=False,
+        )
+        .drop_nulls("section")
+        .sort((pl.col("chainage_km") - pl.col("start_km")).abs(), maintain_order=True)
+        .unique(["section", "lane"], keep="first")
+    )
+    lanes = [lane for lane in found if lane != surveyed_lane]
+    measured = np.full((base.height, len(lanes), len(names)), np.nan)
+    measured[matched["section"], np.searchsorted(lanes, matched["lane"])] = matched.select(names).to_numpy()
+    unpaired = rows.height - matched.height - matched["section"].n_unique()
+    within_m = 1000 * _PAIRING_SHARE_OF_SECTION * section_km
+    notes.append(f"Rows that did not pair with another lane's within {within_m:.3g} m: {unpaired:,}.")
+
+    surveyed = base.select(names).to_numpy()
+    kept_lanes, kept = _predictable(measured, surveyed, lanes, names, notes)
+    surveyed, measured = surveyed[:, kept], measured[:, kept_lanes][:, :, kept].reshape(base.height, -1)
+    complete = ~np.isnan(surveyed).any(axis=1)
+    if not complete.all():
+        notes.append(f"Sections left out as lane {surveyed_lane} lacks an index: {np.sum(~complete):,}.")
+    if not np.ptp(surveyed[complete], axis=0).any():
+        raise InputError(
+            f"Lane {surveyed_lane} is the same in every section, so nothing can be learned from it"
+        )
+    pairs = Pairs(
+        surveyed_lane,
+        tuple(np.array(lanes)[kept_lanes].tolist()),
+        tuple(np.array(names)[kept].tolist()),
+        roads,
+        section_km,
+        tuple(notes),
+        base["road"].to_numpy(),
+        base["direction"].to_numpy(),
+        base["chainage_km"].to_numpy(),
+        base["length_km"].fill_null(section_km).to_numpy(),
+        base["lat"].to_numpy(),
+        base["lon"].to_numpy(),
+        surveyed,
+        measured,
+    )
+    return pairs.take(complete & ~np.isnan(measured).all(axis=1))
+
+
+def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tuple[str | None, ...]]:
+    """The rows without faults, by chainage, with repeat runs averaged; and the roads' names."""
+    check(sections, SURVEY_FIELDS)
+    direction = checked_direction(sections)
+    faults = pl.Series("reason", sections.faults.messages().tolist(), pl.String).drop_nulls()
+    for reason, count in faults.value_counts().sort("reason").rows():
+        notes.append(f"Rows left out ({reason}): {count:,}.")
+    if sections.faults.count == sections.size:
+        raise InputError(" ".join(["The table has no usable row.", *notes]))
+
+    road = sections.label("road")
+    spellings = [*road.names, None]
+    names = {road_key(spellings[code]): spellings[code] for code in np.unique(road.codes)[::-1]}
+    numbers = {key: number for number, key in enumerate(sorted(names, key=lambda key: key or ""))}
+    columns = {field.name: sections.number(field.name) for field in SURVEY_FIELDS} | {
+        "road": np.array([numbers.get(road_key(name), -1) for name in spellings], np.intp)[road.codes],
+        "direction": direction,
+    }
+    new_survey = (pl.col("survey_date").diff() > _DAYS_BETWEEN_SURVEYS).fill_null(False)
+    rows = (
+        pl.DataFrame(columns, nan_to_null=True)
+        .filter(~sections.faults.failed)
+        .sort("survey_date")
+        .with_columns(pl.col("lane").cast(int), pl.col("chainage_km").round(6))
+        .with_columns(survey=new_survey.cum_sum().over("road"))
+    )
+    single = rows.group_by("chainage_km", *_RUN, "lane").mean().sort("chainage_km", *_RUN, "lane")
+    if single.height < rows.height:
+        notes.append(
+            f"Rows averaged with another at the same place and lane: {rows.height - single.height:,}. If they "
+            "are not repeat runs, add the road, direction or survey_date column that tells them apart."
+        )
+    return single, tuple(names[key] for key in numbers)
+
+
+def _surveyed_indices(base: pl.DataFrame, wanted: Sequence[str], notes: list[str]) -> list[str]:
+    counts = {index: base[index].count() for index in LANE_INDICES}
+    for index in wanted:
+        if not counts.get(index):
+            held = ", ".join(name for name, count in counts.items() if count) or "none"
+            raise InputError(f"The surveyed lane has no index {quoted(index)}; it has {held}")
+    if not (most := max(counts.values())):
+        raise InputError(f"The surveyed lane needs at least one of {', '.join(LANE_INDICES)}")
+    if wanted:
+        return [index for index in LANE_INDICES if index in wanted]
+    for index, count in counts.items():
+        if 0 < count < most / 2:
+            notes.append(f"{index} is left out: the surveyed lane has it in only {count:,} sections.")
+    return [index for index, count in counts.items() if count >= most / 2]
+
+
+def _section_km(base: pl.DataFrame) -> float:
+    """The usual step from one section to the next."""
+    steps = base.select(pl.col("chainage_km").diff().over(_RUN)).to_series().to_numpy()
+    steps = steps[steps > _SHORTEST_SECTION_KM]
+    return float(f"{np.median(steps):.2g}") if steps.size else _SHORTEST_SECTION_KM
+
+
+def _predictable(
+    measured: Floats, surveyed: Floats, lanes: list[int], names: list[str], notes: list[str]
+) -> tuple[Mask, Mask]:
+    """Which lanes, and then which indices, have enough paired sections."""
+    complete = ~np.isnan(surveyed).any(axis=1)
+    enough = np.sum(~np.isnan(measured[complete]), axis=0) >= FEWEST_SECTIONS
+    kept_lanes = enough.any(axis=1)
+    kept = enough[kept_lanes].all(axis=0)
+    if not (kept_lanes.any() and kept.any()):
+        raise InputError(
+            f"Training needs at least {FEWEST_SECTIONS} sections with an index measured in the surveyed lane "
+            f"and in the lanes beside it. {' '.join(notes)}"
+        )
+    too_few = f"fewer than {FEWEST_SECTIONS} paired sections"
+    notes += [f"Lane {lane} is left out: it has {too_few}." for lane in np.array(lanes)[~kept_lanes]]
+    notes += [f"{name} is left out: a lane has it in {too_few}." for name in np.array(names)[~kept]]
+    return kept_lanes, kept

@@ -1,0 +1,1 @@
+"""Networks of one tanh layer, and their training."""

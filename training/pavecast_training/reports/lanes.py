@@ -1,0 +1,206 @@
+"""The report of a lane model."""
+
+import numpy as np
+
+from pavecast.bundles.card import Card, ScoreRow
+from pavecast.columns import Floats
+from pavecast.fields import FIELDS
+from pavecast.jobs.lanes import LOW_IS_BAD
+from pavecast_training.lanes.card import index_scores, stretches_of, target_scores
+from pavecast_training.lanes.scores import cell, mean_of_defined, score
+from pavecast_training.lanes.screening import screen
+from pavecast_training.lanes.training import Trained
+from pavecast_training.lanes.validation import CONDITION_ALONE, LEAST_USEFUL_R2, RANDOM_ROWS, STRETCHES
+from pavecast_training.reports import lanes_charts as charts
+from pavecast_training.reports.document import Report
+from pavecast_training.reports.lanes_charts import INDEX_NAMES, axis_label
+from pavecast_training.reports.lanes_paper import (
+    add_networks,
+    add_sensitivity,
+    add_statistics,
+    by_index,
+    target_cells,
+)
+
+_HEADERS = {
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "mean_rmse": "RMSE of the mean",
+    "linear_rmse": "RMSE of a line",
+    "coverage_percent": "Coverage (%)",
+    "interval_width": "Interval width",
+}
+_MOST_STRETCHES_NAMED = 4
+# Errors within this share of each other are called level.
+_TIE = 0.01
+
+
+def lanes_report(trained: Trained, card: Card) -> dict[str, bytes]:
+    report = Report(card, _verdict(trained, card))
+    _add_accuracy(report, trained, card)
+    _add_screening(report, trained)
+    _add_along_the_road(report, trained)
+    _add_comparison(report, trained)
+    if trained.paper:
+        add_networks(report, trained.pairs, trained.paper)
+    if trained.sensitivity:
+        add_sensitivity(report, trained.pairs, trained.sensitivity)
+    report.section("The data")
+    report.bullets(trained.pairs.notes)
+    add_statistics(report, trained.pairs)
+    return report.files()
+
+
+def _verdict(trained: Trained, card: Card) -> dict[str, str]:
+    scores = dict(zip(trained.pairs.indices, index_scores(trained, STRETCHES), strict=True))
+    errors = [
+        f"{INDEX_NAMES[index]} {row['mae']:.2g} {FIELDS[index].unit}".strip() for index, row in scores.items()
+    ]
+    coverage = [row["coverage_percent"] for row in scores.values()]
+    verdict = {
+        "Typical error": f"On stretches that it had not seen, the mean error was: {'; '.join(errors)}. Its 90% "
+        f"intervals held {min(coverage):.0f}% to {max(coverage):.0f}% of the measurements there.",
+        "Against simple alternatives": _against_alternatives(scores),
+    }
+    if trained.limits:
+        found = screen(trained.pairs, trained.validation.settings[STRETCHES], trained.limits)
+        verdict["Survey saved"] = (
+            f"If a lane fails at {_limits_in_words(trained)}, then {found.skipped_percent:.0f}% of the other "
+            f"lanes' length on unseen stretches needed no survey. Of {found.failing_sections:,} failing "
+            f"sections, {found.missed_sections:,} would have been passed unseen."
+        )
+    return verdict | {"Where it holds": _where_it_holds(trained), "Data": card.data_credit}
+
+
+def _against_alternatives(scores: dict[str, dict[str, float]]) -> str:
+    findings: dict[str, list[str]] = {}
+    for index, row in scores.items():
+        if not row["r2"] >= LEAST_USEFUL_R2:
+            finding = "no better than the lane's mean, so survey it"
+        elif row["rmse"] < (1 - _TIE) * row["linear_rmse"]:
+            finding = "better than both the lane's mean and a straight line"
+        elif row["rmse"] <= (1 + _TIE) * row["linear_rmse"]:
+            finding = "better than the lane's mean, and level with a straight line"
+        else:
+            finding = "better than the lane's mean, but behind a straight line"
+        findings.setdefault(finding, []).append(INDEX_NAMES[index])
+    return " ".join(f"{', '.join(names)}: {finding}." for finding, names in findings.items())
+
+
+def _limits_in_words(trained: Trained) -> str:
+    return " or ".join(
+        f"{INDEX_NAMES[index]} {'below' if index in LOW_IS_BAD else 'above'} {limit:g} {FIELDS[index].unit}".strip()
+        for index, limit in trained.limits.items()
+    )
+
+
+def _where_it_holds(trained: Trained) -> str:
+    directions: dict[str, list[int | None]] = {}
+    for one in stretches_of(trained.pairs):
+        name = f"{one.road or 'the unnamed road'}, km {one.from_km:.1f} to {one.to_km:.1f}"
+        directions.setdefault(name, []).append(one.direction)
+    places = [
+        name + (", both directions" if len(ways) > 1 else f", direction {ways[0]}" if ways[0] else "")
+        for name, ways in directions.items()
+    ]
+    more = len(places) - _MOST_STRETCHES_NAMED
+    named = "; ".join(places[:_MOST_STRETCHES_NAMED]) + (f"; and {more:,} more stretches" if more > 0 else "")
+    return (
+        f"On {named}. Elsewhere it flags its answer and widens the interval. It was not tested on a later "
+        "survey or on another network: train it again after works, and on your own roads."
+    )
+
+
+def _add_accuracy(report: Report, trained: Trained, card: Card) -> None:
+    report.section("Accuracy")
+    report.text(f"Method: {card.method}. No figure in this section comes from a row that was trained on.")
+    pairs = trained.pairs
+    for setting in (STRETCHES, RANDOM_ROWS, CONDITION_ALONE):
+        table = card.validation[setting.replace(" ", "_")]
+        means: list[ScoreRow] = [
+            {"Index": axis_label(index), **_headed(row)}
+            for index, row in zip(pairs.indices, index_scores(trained, setting), strict=True)
+        ]
+        report.table(table.title, means, table.protocol)
+        scores = target_scores(trained, setting)
+        lanes = [target_cells(target) | _headed(scores[column]) for column, target in by_index(pairs)]
+        report.csv_only(f"{table.title} by lane", lanes)
+    report.heading("Cautions")
+    report.bullets([note for note in card.notes if note not in pairs.notes] or ["None."])
+
+
+def _headed(scores: dict[str, float]) -> ScoreRow:
+    return {_HEADERS[key]: cell(value) for key, value in scores.items()}
+
+
+def _add_screening(report: Report, trained: Trained) -> None:
+    report.section("Survey saved against failures missed")
+    report.text(
+        "A lane needs a survey where its interval straddles the limit. Elsewhere it is passed or failed "
+        "unseen, and a section that is passed but would have measured as failing is missed."
+    )
+    if trained.limits:
+        headers = ("Lane-km", "Skipped (%)", "Failing sections", "Missed", "Wrongly failed")
+        rows: list[ScoreRow] = [
+            {"Held out": setting.capitalize()}
+            | dict(zip(headers, screen(trained.pairs, held_out, trained.limits), strict=True))
+            for setting, held_out in trained.validation.settings.items()
+        ]
+        report.table(f"Failing at {_limits_in_words(trained)}", rows)
+    caption = (
+        "On unseen stretches, at each limit. A limit that few sections fail saves the most, but then a larger "
+        "share of those few is missed."
+    )
+    with report.figure(caption, 0.4 + 2.0 * charts.panel_rows(len(trained.pairs.indices))) as figure:
+        charts.saved_against_missed(
+            figure, trained.pairs, trained.validation.settings[STRETCHES], trained.limits
+        )
+
+
+def _add_along_the_road(report: Report, trained: Trained) -> None:
+    report.section("Along the road")
+    pairs, held_out = trained.pairs, trained.validation.settings[STRETCHES]
+    drawn = charts.drawn_rows(pairs)
+    part = f" The charts show the first {drawn.size:,} sections of {pairs.roads[pairs.road[drawn[0]]] or 'the road'}."
+    report.text("Each stretch is predicted by a model that never saw it." + part * (drawn.size < pairs.size))
+    for index in pairs.indices:
+        caption = f"{INDEX_NAMES[index]}, measured and predicted from lane {pairs.surveyed_lane}."
+        with report.figure(caption, 0.7 + 1.3 * len(pairs.lanes)) as figure:
+            charts.along_the_road(figure, pairs, held_out, index, trained.limits.get(index))
+
+
+def _add_comparison(report: Report, trained: Trained) -> None:
+    report.section("Methods compared")
+    report.text(
+        "All methods are scored on the same held-out rows. Random rows reward a method for memorising the "
+        "road; unseen stretches show what it has learned about lanes."
+    )
+    pairs = trained.pairs
+
+    def r2_by_index(predicted: Floats, tested: Floats) -> list[float]:
+        measured = np.where(np.isnan(tested), np.nan, pairs.measured)
+        r2 = [score(*columns).r2 for columns in zip(measured.T, predicted.T, strict=True)]
+        return [mean_of_defined(r2[number :: len(pairs.indices)]) for number in range(len(pairs.indices))]
+
+    r2 = {}
+    for setting, methods in trained.alternatives.items():
+        ours = trained.validation.settings[setting].predicted
+        r2[setting.capitalize()] = {
+            method: r2_by_index(predicted, ours)
+            for method, predicted in ({"This model": ours} | methods).items()
+        }
+    with report.figure("Means over the lanes.", 0.5 + 2.2 * charts.panel_rows(len(pairs.indices))) as figure:
+        charts.methods_compared(figure, r2, pairs.indices)
+    report.csv_only(
+        "R2 of the methods compared",
+        [
+            {
+                "Held out": setting,
+                "Method": method,
+                **dict(zip(pairs.indices, map(cell, values), strict=True)),
+            }
+            for setting, methods in r2.items()
+            for method, values in methods.items()
+        ],
+    )
