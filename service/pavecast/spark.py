@@ -46,4 +46,12 @@ def _score_partition(
         _loaded[bundle.card.version] = Model(bundle)
     scorer = Scorer(_loaded[bundle.card.version].job(job), options, logs_notes=False)
     scorer.score(sample)
-    return map(scorer.score, batches)
+    for batch in map(scorer.score, batches):
+        yield batch.cast(pyarrow.schema(field.with_type(_narrow(field.type)) for field in batch.schema))
+
+
+def _narrow(kind: pyarrow.DataType) -> pyarrow.DataType:
+    """Spark does not take the lists and text with 64-bit offsets that polars makes."""
+    if pyarrow.types.is_large_list(kind):
+        return pyarrow.list_(_narrow(kind.value_type))
+    return pyarrow.string() if pyarrow.types.is_large_string(kind) else kind

@@ -6,8 +6,10 @@ import sys
 from datetime import date, datetime
 from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
 import pytest
+from polars.testing import assert_frame_equal
 
 import pavecast
 from pavecast.bundles.catalog import SHIPPED
@@ -68,11 +70,12 @@ def sections(count):
     )
 
 
-def rows_by_id(table):
-    return sorted(
-        table.drop_columns([name for name in ["loaded"] if name in table.column_names]).to_pylist(),
-        key=lambda row: row["id"],
+def assert_same(scored, expected):
+    """Spark gives a timestamp its session's time zone, so that column is compared by type alone."""
+    left, right = (
+        pl.from_arrow(table).drop("loaded", strict=False) for table in (scored.toArrow(), expected)
     )
+    assert_frame_equal(left.sort("id", maintain_order=True), right, rel_tol=1e-12, abs_tol=0)
 
 
 @pytest.mark.parametrize(("job", "options"), [("iri", {}), ("forecast", {"years": 3, "threshold": 3.5})])
@@ -83,17 +86,15 @@ def test_partitions_agree_with_one_process_and_need_no_folder(spark, tmp_path, j
     scored = score(frame, folder, job, **options)
     shutil.rmtree(folder)
     assert scored.dtypes[: len(frame.dtypes)] == frame.dtypes
-    assert rows_by_id(scored.toArrow()) == rows_by_id(getattr(pavecast.load("laos"), job)(table, **options))
+    assert_same(scored, getattr(pavecast.load("laos"), job)(table, **options))
 
 
 def test_lanes_agree_with_one_process(spark):
     model = pavecast.load("nh148n")
     example = model.job("lanes").example
     table = pa.Table.from_pylist([example | {"id": f"{at:03}", "rut_mm": 2 + at / 50} for at in range(100)])
-    scored = score(spark.createDataFrame(table).repartition(4), model, "lanes", limit_rut_mm=5).toArrow()
-    for row, expected in zip(rows_by_id(scored), rows_by_id(model.lanes(table, limit_rut_mm=5)), strict=True):
-        assert row.pop("flags") == expected.pop("flags")
-        assert row == pytest.approx(expected, rel=1e-12)
+    scored = score(spark.createDataFrame(table).repartition(4), model, "lanes", limit_rut_mm=5)
+    assert_same(scored, model.lanes(table, limit_rut_mm=5))
 
 
 def test_each_of_two_executors_loads_the_model_once(spark):

@@ -23,7 +23,7 @@ from pavecast.tables.writing import whole_file, write_frames
 EXIT_ROWS_FAILED = 1
 _EXIT_BY_SIGNAL = 128
 _SIGPIPE = 13
-_MOST_ROWS_SHOWN = 50
+_MOST_ROWS_SHOWN = 24
 _YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
 
 
@@ -123,7 +123,7 @@ def _show(frames: Iterator[pl.DataFrame], table: Table, brief: bool) -> None:
 
 def _brief(names: list[str], table: Table) -> list[str]:
     layout = table.reader.layout
-    telling = ("surface", "age_years", "direction", "chainage_km")
+    telling = ("surface", "age_years", "chainage_km", "direction")
     keys = (
         [layout.id_header]
         if layout.id_header

@@ -15,6 +15,7 @@ import polars as pl
 from pavecast.errors import InputError, quoted
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
+from pavecast.tables.cells.text import without_objects
 from pavecast.tables.headers import unique_names
 from pavecast.tables.joining import earlier_names, joined, result_columns
 from pavecast.tables.layout import Wanted
@@ -44,7 +45,7 @@ class Scorer:
         held = _held(table)
         batch, results = self._run(held)
         if self._reader and self._reader.wide:
-            return held.like(joined(batch.kept, results, True, self._job.outputs))
+            return held.like(joined(without_objects(batch.kept), results, True, self._job.outputs))
         columns = result_columns(results, True, self._job.outputs)
         renamed = earlier_names(held.headers, {column.name for column in columns})
         return held.beside(columns, results.rows_each, renamed)

@@ -10,6 +10,7 @@ from pavecast.errors import InputError, quoted
 from pavecast.fields import FIELDS, Field
 from pavecast.tables.units import BUMP_INTEGRATOR, Unit, stem_of, units_of
 
+_LONGEST_HEADER = 300
 SURFACING_DATE = Field("surfacing_date", "date", "The day of the last surfacing", low=-25567, high=84005)
 
 # Beside each field's own name and spellings.
@@ -84,9 +85,13 @@ def words_of(text: str) -> list[str]:
     return [w for w, after in zip(words, following, strict=False) if w != "in" or after in ("mi", "mile")]
 
 
-@lru_cache(maxsize=4096)
 def squashed(text: str) -> str:
     """Letters and digits alone, so that case, spacing and punctuation do not matter."""
+    return _squashed(text[:_LONGEST_HEADER])
+
+
+@lru_cache(maxsize=4096)
+def _squashed(text: str) -> str:
     return "".join(words_of(text))
 
 
@@ -107,7 +112,8 @@ def spellings_of(unit: Unit) -> set[str]:
 
 def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     """A repeated name gets _2, _3 and so on."""
-    names = list(names)
+    # Polars would take a name such as ^a$ for a pattern.
+    names = [f"{name} " if name.startswith("^") and name.endswith("$") else name for name in names]
     used, result = set(taken), []
     reserved, repeats = used | set(names), dict.fromkeys(names, 1)
     for name in names:

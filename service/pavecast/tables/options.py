@@ -1,8 +1,9 @@
 """What a user can say about a table that the table does not say itself, and how large a table may be."""
 
-import io
+import codecs
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, Self
@@ -13,6 +14,8 @@ from pavecast.errors import LimitError
 from pavecast.options import parse_options
 
 BYTES_A_CELL = 16
+# Python has other codecs, for host names and for bytes, that no table is saved in.
+_FILE_ENCODINGS = ("utf", "ascii", "cp", "iso", "mac", "gb", "big5", "euc", "shift_jis", "koi8", "tis")
 
 
 class TableOptions(pydantic.BaseModel):
@@ -64,11 +67,10 @@ class TableOptions(pydantic.BaseModel):
     @pydantic.field_validator("encoding")
     @classmethod
     def _known(cls, name: str) -> str:
-        try:
-            io.TextIOWrapper(io.BytesIO(), name)
-        except LookupError:
-            raise ValueError("no text encoding has that name; try cp1252 or utf-16") from None
-        return name
+        with suppress(LookupError):
+            if codecs.lookup(name).name.startswith(_FILE_ENCODINGS):
+                return name
+        raise ValueError("is not an encoding of text files; try cp1252 or utf-16")
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,6 +23,7 @@ from pavecast.tables.units import is_doubtful, is_possible, units_of
 from pavecast.tables.wide import WideReport
 
 DAYS_A_YEAR = 365.25
+_MOST_HEADER_TEXT_KEPT = 10_000
 
 
 @dataclass(slots=True)
@@ -46,9 +47,14 @@ class Plan(NamedTuple):
     layout: Layout
 
 
-@lru_cache(maxsize=64)
 def plan_of(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
-    """What the headers alone decide."""
+    """What the headers alone decide. Callers tend to repeat theirs, so a usual table's plan is kept."""
+    is_usual = sum(map(len, headers)) <= _MOST_HEADER_TEXT_KEPT
+    return (_plan if is_usual else _plan.__wrapped__)(headers, wanted, options)
+
+
+@lru_cache(maxsize=64)
+def _plan(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
     vocabulary = vocabulary_of(wanted.fields, options.column)
     known = {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
     for header in vocabulary.mappings:

@@ -53,7 +53,7 @@ class Table:
             held.append(chunk)
             rows += len(chunk.rows)
             limits.check_rows(rows * self.sections_a_row)
-            limits.check_cells(rows * chunk.cells.width)
+            limits.check_cells(rows * (wide.cells_a_row if (wide := self.reader.wide) else chunk.cells.width))
         self.chunks = iter([Chunk.joined(held)])
 
     def whole(self, limits: Limits) -> Batch:

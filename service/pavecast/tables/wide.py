@@ -88,6 +88,10 @@ class WideReport:
     def rows_each(self) -> int:
         return len(self._lanes)
 
+    @property
+    def cells_a_row(self) -> int:
+        return self.rows_each * (len(self._common) + len(self._labels))
+
     def long_names(self, headers: frozenset[str]) -> frozenset[str]:
         """What those columns are called in the long table."""
         labels = {label for own in self._lanes.values() for label, header in own.items() if header in headers}

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-from pavecast.errors import PavecastError
+from pavecast.errors import InputError, PavecastError, quoted
 from pavecast.tables.formats import CSV, Format, format_to_write
 from pavecast.tables.options import TableOptions
 from pavecast.tables.sinks.columnar import write_columnar
@@ -30,6 +30,16 @@ def write_frames(
     frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, origin: Origin, options: TableOptions
 ) -> None:
     """There is at least one frame, and all have the same columns."""
+    try:
+        _write(frames, file, form, origin, options)
+    except pl.exceptions.PanicException as error:
+        # Parquet and Arrow can hold values, such as a date in the year 3,000,000, that polars cannot print.
+        raise InputError(f"The table cannot be written as {form.title}: {quoted(error, 100)}") from None
+
+
+def _write(
+    frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, origin: Origin, options: TableOptions
+) -> None:
     match form.name:
         case "csv" | "tsv":
             write_delimited(frames, file, "," if form == CSV else "\t", options.csv_formulas == "escape")

@@ -9,6 +9,7 @@ import orjson
 import polars as pl
 
 from pavecast.columns import Floats, Labels
+from pavecast.errors import InputError
 
 # Comparing a column with each of a few names is several times faster than hashing it.
 _FEW_NAMES = 4
@@ -26,6 +27,13 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def without_objects(frame: pl.DataFrame) -> pl.DataFrame:
+    """Arrow has no column of mixed types, so such a column becomes text."""
+    if pl.Object not in frame.dtypes:
+        return frame
+    return pl.DataFrame([as_text(cells) if cells.dtype == pl.Object else cells for cells in frame])
+
+
 def numbers_and_text(cells: pl.Series) -> tuple[Floats | None, pl.Series]:
     """Of a column of mixed types, the cells that are numbers already, and the others as text."""
     if cells.dtype != pl.Object:
@@ -40,7 +48,12 @@ def numbers_and_text(cells: pl.Series) -> tuple[Floats | None, pl.Series]:
 
 
 def to_json(value: Any) -> bytes:
-    return orjson.dumps(value, default=lambda other: other.hex() if isinstance(other, bytes) else str(other))
+    try:
+        return orjson.dumps(
+            value, default=lambda other: other.hex() if isinstance(other, bytes) else str(other)
+        )
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"A value in the table cannot be written as JSON: {error}") from None
 
 
 def text_of(value: Any) -> str | None:

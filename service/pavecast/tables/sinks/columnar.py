@@ -7,7 +7,7 @@ from typing import BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from pavecast.tables.cells.text import as_text
+from pavecast.tables.cells.text import without_objects
 from pavecast.tables.formats import ARROW_STREAM, PARQUET, Format
 
 # Many Arrow libraries cannot yet read the newer layout of text.
@@ -19,7 +19,7 @@ _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def write_columnar(frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format) -> None:
-    frames = map(_without_objects, frames)
+    frames = map(without_objects, frames)
     opening = list(islice(frames, 2))
     if form == ARROW_STREAM:
         _write_stream(chain(opening, frames), file)
@@ -57,9 +57,3 @@ def _write_stream(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
         schema_bytes = 8 + int.from_bytes(stream[4:8], "little")
         file.write(stream[schema_bytes if number else 0 : -len(_END_OF_STREAM)])
     file.write(_END_OF_STREAM)
-
-
-def _without_objects(frame: pl.DataFrame) -> pl.DataFrame:
-    if pl.Object not in frame.dtypes:
-        return frame
-    return pl.DataFrame([as_text(cells) if cells.dtype == pl.Object else cells for cells in frame])

@@ -57,4 +57,9 @@ def _scan(table: Path | bytes, form: Format) -> pl.LazyFrame:
 
 
 def _damaged(form: Format, error: BaseException) -> InputError:
-    return InputError(f"The table cannot be read as {form.title}: {quoted(error, 100)}")
+    reason = (
+        "it is damaged, or repeats a column's name"
+        if isinstance(error, pl.exceptions.PanicException)
+        else quoted(error, 100)
+    )
+    return InputError(f"The table cannot be read as {form.title}: {reason}")

@@ -10,6 +10,8 @@ from pavecast.tables.headers import Meaning, Vocabulary, squashed, unique_names,
 
 HEAD_ROWS = 60
 _TALLEST_HEADER = 4
+# Bounds the search in a table with thousands of columns.
+_MOST_CELLS_SEARCHED = 30_000
 _NUMERAL = re.compile(r"[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?%?")
 
 Row = Sequence[str]
@@ -42,7 +44,8 @@ def find_header(all_rows: Sequence[Row], vocabulary: Vocabulary) -> Header | Non
     numbered = [(number, row) for number, row in enumerate(all_rows, 1) if any(map(str.strip, row))]
     if not numbered:
         return None
-    numbers, rows = zip(*numbered, strict=True)
+    most = max(1, _MOST_CELLS_SEARCHED // max(map(len, all_rows)))
+    numbers, rows = zip(*numbered[:most], strict=True)
     filled = [[cell for cell in map(str.strip, row) if cell] for row in rows]
     numerals = [sum(bool(_NUMERAL.fullmatch(cell)) for cell in cells) for cells in filled]
     wordy = [3 * count < len(cells) for count, cells in zip(numerals, filled, strict=True)]
@@ -61,7 +64,7 @@ def find_header(all_rows: Sequence[Row], vocabulary: Vocabulary) -> Header | Non
     def header_of(top: int, stop: int) -> Header:
         return _header_of(rows[top:stop], numbers[stop - 1], vocabulary)
 
-    top, stop = max(blocks or [(fullest, fullest + 1)], key=lambda block: header_of(*block).score)
+    top, stop = max(blocks[:most] or [(fullest, fullest + 1)], key=lambda block: header_of(*block).score)
     # A row of units belongs to the header even where it adds nothing.
     if stop < len(rows) and not numerals[stop] and _holds_units(rows[stop], vocabulary):
         stop += 1
