@@ -75,7 +75,7 @@ def test_it_serves_every_model_and_the_page(installed, service):
 
 def test_training_names_the_extra(installed):
     said = output_of(
-        installed, "train", "iri", "network.csv", "--out=ours", status=1, stderr=subprocess.STDOUT
+        installed, "train", "iri", "network.csv", "--out=ours", status=2, stderr=subprocess.STDOUT
     )
     assert "[train]" in said
     assert "Traceback" not in said
