@@ -25,6 +25,9 @@ class Labels:
 
     @classmethod
     def of(cls, texts: Sequence[str | None]) -> Self:
+        first = texts[0] if len(texts) else None
+        if first is not None and first == texts[-1] and texts.count(first) == len(texts):
+            return cls(np.zeros(len(texts), np.intp), [first])
         names = [text for text in dict.fromkeys(texts) if text is not None]
         code_of: dict[str | None, int] = {name: code for code, name in enumerate(names)}
         code_of[None] = -1
@@ -50,14 +53,12 @@ class Faults:
 
     def add(self, rows: Mask, field_name: str, message: str) -> None:
         """Fail `rows`. The message says what is accepted; it names no value, as many rows share it."""
-        if rows.any():
-            self.add_at(np.flatnonzero(rows), field_name, message)
-
-    def add_at(self, row_numbers: Codes, field_name: str, message: str) -> None:
+        if not np.count_nonzero(rows):
+            return
         if self.codes is None:
             self.codes = np.full(self.size, -1, np.intp)
         code = self.reasons.setdefault((field_name, message), len(self.reasons))
-        self.codes[row_numbers[self.codes[row_numbers] < 0]] = code
+        self.codes[rows & (self.codes < 0)] = code
 
     @property
     def failed(self) -> Mask:

@@ -27,12 +27,13 @@ def parse_options(model: type[ModelT], given: Mapping[str, Any], *, strict_json:
             return model.model_validate_json(pydantic_core.to_json(given), strict=True)
         return model.model_validate(given)
     except pydantic.ValidationError as error:
-        problems = [
-            Problem(
-                None,
-                str(found["loc"][0]) if found["loc"] else None,
-                found["msg"].removeprefix("Value error, "),
-            )
-            for found in error.errors()
-        ]
-        raise InputError.of(problems) from None
+        raise InputError.of(problems_of(error)) from None
+
+
+def problems_of(error: pydantic.ValidationError) -> list[Problem]:
+    return [
+        Problem(
+            None, str(found["loc"][0]) if found["loc"] else None, found["msg"].removeprefix("Value error, ")
+        )
+        for found in error.errors()
+    ]

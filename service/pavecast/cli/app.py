@@ -1,11 +1,15 @@
 """The list of commands. Each is imported only when it runs."""
 
+import gc
+import os
 import sys
 
+import pydantic
 from cyclopts import App, CycloptsError
 from cyclopts.config import Env
 
 from pavecast.errors import PavecastError, quoted
+from pavecast.options import problems_of
 
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
@@ -34,11 +38,16 @@ for parent, name, path, summary in (
 
 
 def main() -> None:
+    # At the usual threshold, collections during the imports take a tenth of a short command's time.
+    gc.set_threshold(100_000)
     try:
         _refuse_unknown_command()
-        app(exit_on_error=False)
-    except CycloptsError:
-        sys.exit(EXIT_REFUSED)
+        app(exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        _refuse(_usage_message(error))
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except PavecastError as error:
         _refuse(str(error))
     except ImportError as error:
@@ -55,6 +64,15 @@ def _refuse_unknown_command() -> None:
     word = sys.argv[1] if sys.argv[1:] else "--help"
     if word not in app:
         _refuse(f"{quoted(word)} is no command; use {', '.join(name for name in app if name[0] != '-')}")
+
+
+def _usage_message(error: CycloptsError) -> str:
+    if not isinstance(error.__cause__, pydantic.ValidationError):
+        return str(error)
+    return "; ".join(
+        f"--{problem.field.replace('_', '-')}: {problem.message}" if problem.field else problem.message
+        for problem in problems_of(error.__cause__)
+    )
 
 
 def _refuse(message: str) -> None:

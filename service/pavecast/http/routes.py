@@ -76,7 +76,7 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
     async def rules(name: FromPath[str], request: Request[Any, Any, Any]) -> Json:
         endpoint = endpoints.get(name, "iri")
         asked = JsonRequest(endpoint, Call(name, "iri", await request.body(), b""))
-        if asked.body.options:
+        if asked.options:
             raise InputError("This route takes sections, and no options")
         return {"model": endpoint.stamp, "explanations": explain(endpoint.model, asked.sections()[0])}
 

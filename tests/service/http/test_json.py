@@ -173,6 +173,11 @@ def test_a_forecast_carries_its_network_summary(service):
     answer = post(service, "/v1/models/laos/forecast?years=2", {"sections": sections, "summary": True}).json()
     assert [year["year"] for year in answer["summary"]] == [0, 1, 2]
     assert answer["summary"][0]["mean_iri_m_km"] == pytest.approx(5)
+    brief = post(
+        service, "/v1/models/laos/forecast?years=2&summary=true&yearly=false", {"sections": sections}
+    )
+    assert brief.json()["summary"] == answer["summary"]
+    assert "predicted_iri_m_km" not in brief.json()["predictions"][0]
 
 
 def test_requests_that_share_a_call_each_get_their_own_answer(service):

@@ -150,6 +150,7 @@ def test_json_is_measured_as_a_parser_would_see_it(value, piece_bytes):
     text, (depth, width) = json.dumps(value).encode(), depth_and_width(value)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_size, "_PIECE_BYTES", piece_bytes)
+        patch.setattr(json_size, "_MOST_FIELDS", 1)
         json_size.check_json_size(text, depth, max(width, 1))
         if depth:
             with pytest.raises(InputError):

@@ -22,6 +22,11 @@ def model_name(folder: Path) -> str:
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
     """Refuse a folder that holds anything but an earlier bundle. Call it before the slow work, too."""
+    nearest = next(parent for parent in [*folder.resolve().parents, Path()] if parent.exists())
+    try:
+        tempfile.TemporaryDirectory(prefix=".", dir=nearest).cleanup()
+    except OSError as error:
+        raise InputError(f"Cannot write in {nearest}: {error.strerror}") from None
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not (folder / CARD_FILE).is_file():

@@ -1,42 +1,72 @@
 """Reads sections from JSON, as rows or as columns.
 
-pydantic checks names and types on the raw bytes. Bounds are left to the column checks that every
-transport shares.
+Rows are turned into columns first, so that pydantic checks each field's type in one call. Bounds are left to
+the column checks that every transport shares.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+import struct
+from collections.abc import Iterable, Sequence
 from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any
 
 import numpy as np
+import orjson
 import pydantic
 import pydantic_core
-from typing_extensions import TypedDict
 
 from pavecast.checks import must_be
-from pavecast.columns import Floats, Labels, Sections
+from pavecast.columns import Faults, Floats, Labels, Sections
 from pavecast.errors import InputError, Problem
 from pavecast.fields import FIELDS, Field
+from pavecast.http.encodings.json_results import Ids
 from pavecast.http.replies import HttpError
 
-Row = dict[str, Any]
-BadCells = dict[tuple[str, str], list[int]]
+# A list of rows or an object of columns, as parsed and not yet checked.
+Given = list[Any] | dict[str, Any]
 
-_STRICT = pydantic.ConfigDict(strict=True, allow_inf_nan=False)
 _EPOCH = date(1970, 1, 1).toordinal()
 _MOST_UNKNOWN_NAMES = 20
 _SHAPE = "must be a list of objects, or an object of equally long lists"
 
 
-@dataclass(slots=True)
-class JsonBody:
-    sections: list[Row] | dict[str, list[Any]]
-    options: dict[str, Any]
-    # Row numbers by field and message. The cells themselves have been emptied.
-    bad_cells: BadCells
+class _CellType:
+    def __init__(self, kind: Any) -> None:
+        config = pydantic.ConfigDict(strict=True, allow_inf_nan=False)
+        column = Annotated[list[kind | None], pydantic.Field(fail_fast=True)]
+        self.fits = pydantic.TypeAdapter(kind | None, config=config).validator.isinstance_python
+        self.all_fit = pydantic.TypeAdapter(column, config=config).validator.isinstance_python
+
+
+_TEXT, _NUMBER = _CellType(str), _CellType(float)
+
+
+def parse_json(content: bytes) -> Any:
+    try:
+        return orjson.loads(content)
+    except orjson.JSONDecodeError:
+        pass
+    try:
+        # Many clients write NaN, which is no JSON. Let it in, so that the error can name its row.
+        return pydantic_core.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
+    except ValueError as error:
+        raise HttpError(400, f"The body is not JSON ({error}). For a file, set its Content-Type") from None
+
+
+def take_sections(body: Any) -> tuple[Given, int]:
+    """Take the sections out of a parsed body, and count them. What stays is its options."""
+    if not isinstance(body, dict) or "sections" not in body:
+        raise InputError.of([Problem(None, "sections", 'is missing; send {"sections": [{...}]}')])
+    given = body.pop("sections")
+    if isinstance(given, list):
+        return given, len(given)
+    if not isinstance(given, dict) or not all(isinstance(cells, list) for cells in given.values()):
+        raise InputError.of([Problem(None, "sections", _SHAPE)])
+    names = {len(cells): name for name, cells in given.items()}
+    if len(names) > 1:
+        told = " and ".join(f"{names[size][:40]} has {size:,}" for size in (min(names), max(names)))
+        raise InputError.of([Problem(None, "sections", f"{_SHAPE}, but {told}")])
+    return given, max(names, default=0)
 
 
 class JsonReader:
@@ -44,127 +74,63 @@ class JsonReader:
 
     def __init__(self, job_fields: Sequence[Field]) -> None:
         self.fields = {field.name: field for field in (FIELDS["id"], *job_fields)}
-        cells: dict[str, Any] = {
-            name: (str if field.kind in ("text", "date") else float) | None
-            for name, field in self.fields.items()
-        }
-        rows = _list_of(_object("Row", cells, extra="forbid"))
-        columns = _object("Columns", {name: _list_of(cell) for name, cell in cells.items()}, extra="forbid")
-        either = Annotated[rows | columns, pydantic.Field(union_mode="left_to_right")]  # type: ignore[valid-type]
-        body = _object("Body", {"sections": either}, extra="allow", total=True)
-        self._validate = pydantic.TypeAdapter(body).validator.validate_json
-        is_valid = {
-            kind: pydantic.TypeAdapter(kind, config=_STRICT).validator for kind in set(cells.values())
-        }
-        self._is_valid = {name: is_valid[cell].isinstance_python for name, cell in cells.items()}
 
-    def read(self, content: bytes) -> JsonBody | None:
-        """The body, or None if anything in it needs explaining."""
-        try:
-            body = self._validate(content)
-        except pydantic.ValidationError:
-            return None
-        return JsonBody(body.pop("sections"), body, {})
+    def sections(self, given: Given, size: int) -> tuple[Sections, Ids]:
+        """The columns, with a fault for each cell of the wrong type, and the ids if there are any."""
+        sections, ids = Sections(size, {}, {}), None
+        columns = self._columns_of(given, sections.faults) if isinstance(given, list) else given
+        self.refuse_unknown(columns)
+        for name, cells in columns.items():
+            field = self.fields[name]
+            if isinstance(cells, np.ndarray):
+                sections.numbers[name] = cells
+            elif field.kind in ("number", "integer"):
+                sections.numbers[name] = _floats(_checked(cells, _NUMBER, field, sections.faults))
+            elif name == "id":
+                ids = _checked(cells, _TEXT, field, sections.faults)
+            elif field.kind == "date":
+                sections.numbers[name] = _days(Labels.of(_checked(cells, _TEXT, field, sections.faults)))
+            else:
+                sections.labels[name] = Labels.of(_checked(cells, _TEXT, field, sections.faults))
+        return sections, ids
 
-    def read_cell_by_cell(self, content: bytes) -> JsonBody:
-        """The slow way, which finds every bad cell and keeps the good rows."""
-        body = parse_json(content)
-        if not isinstance(body, dict) or "sections" not in body:
-            raise InputError.of([Problem(None, "sections", 'is missing; send {"sections": [{...}]}')])
-        sections = body.pop("sections")
-        bad_cells: BadCells = defaultdict(list)
-        if isinstance(sections, list):
-            return JsonBody(self._good_rows(sections, bad_cells), body, bad_cells)
-        if not isinstance(sections, dict) or not all(
-            isinstance(column, list) for column in sections.values()
-        ):
-            raise InputError.of([Problem(None, "sections", _SHAPE)])
-        self.refuse_unknown(sections)
-        columns = {name: self.good_cells(name, column, bad_cells) for name, column in sections.items()}
-        return JsonBody(columns, body, bad_cells)
-
-    def refuse_unknown(self, names: Any) -> None:
+    def refuse_unknown(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self.fields:
                 raise InputError.of([Problem(None, name[:40], self._is_unknown(name))])
 
-    def good_cells(self, name: str, cells: list[Any], bad_cells: BadCells) -> list[Any]:
-        is_valid = self._is_valid[name]
-        for number, cell in enumerate(cells):
-            if not is_valid(cell):
-                bad_cells[name, must_be(self.fields[name])].append(number)
-                cells[number] = None
-        return cells
-
-    def _good_rows(self, rows: list[Any], bad_cells: BadCells) -> list[Row]:
-        unknown: dict[str, list[int]] = defaultdict(list)
-        for number, row in enumerate(rows):
-            if not isinstance(row, dict):
-                bad_cells["sections", _SHAPE].append(number)
-                rows[number] = {}
-                continue
-            for name, cell in list(row.items()):
-                if name not in self.fields:
-                    unknown[name].append(number)
-                    del row[name]
-                elif not self._is_valid[name](cell):
-                    bad_cells[name, must_be(self.fields[name])].append(number)
-                    del row[name]
+    def _columns_of(self, rows: list[Any], faults: Faults) -> dict[str, list[Any]]:
+        if set(map(type, rows)) - {dict}:
+            faults.add(np.array([not isinstance(row, dict) for row in rows]), "sections", _SHAPE)
+            rows = [row if isinstance(row, dict) else {} for row in rows]
+        names = set().union(*rows)
+        if unknown := names - self.fields.keys():
             if len(unknown) > _MOST_UNKNOWN_NAMES:
-                self.refuse_unknown(unknown)
-        for name, numbers in unknown.items():
-            bad_cells[name[:40], self._is_unknown(name)] += numbers
-        return rows
+                self.refuse_unknown([min(unknown)])
+            for name in sorted(unknown):
+                faults.add(np.array([name in row for row in rows]), name[:40], self._is_unknown(name))
+        return {name: [row.get(name) for row in rows] for name in self.fields if name in names}
 
     def _is_unknown(self, name: str) -> str:
         guesses = get_close_matches(name[:40].lower(), self.fields, n=1, cutoff=0.4)
         hint = f"; did you mean {guesses[0]}?" if guesses else "."
         return f"is not a field{hint} This model takes {', '.join(self.fields)}"
 
-    def sections(self, given: list[Row] | dict[str, Any], bad_cells: BadCells) -> tuple[Sections, Any]:
-        """The columns, and the ids if there are any."""
-        if isinstance(given, list):
-            size = len(given)
-            columns = {name: [row.get(name) for row in given] for name in set().union(*given)}
-        else:
-            size, columns = _common_length(given), given
-        sections = Sections(size, {}, {})
-        for name, cells in columns.items():
-            kind = self.fields[name].kind
-            if kind == "date":
-                sections.numbers[name] = _days(Labels.of(cells))
-            elif kind != "text":
-                sections.numbers[name] = np.asarray(cells, np.float64)
-            elif name != "id":
-                sections.labels[name] = Labels.of(cells)
-        for reason, numbers in bad_cells.items():
-            sections.faults.add_at(np.array(numbers), *reason)
-        return sections, columns.get("id")
+
+def _checked(cells: list[Any], cell_type: _CellType, field: Field, faults: Faults) -> list[Any]:
+    if cell_type.all_fit(cells):
+        return cells
+    fitting = list(map(cell_type.fits, cells))
+    faults.add(~np.array(fitting), field.name, must_be(field))
+    return [cell if fits else None for cell, fits in zip(cells, fitting, strict=True)]
 
 
-def parse_json(content: bytes) -> Any:
-    """NaN and Infinity are let in, so that the error can name their row."""
+def _floats(cells: list[float | None]) -> Floats:
     try:
-        return pydantic_core.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
-    except ValueError as error:
-        raise HttpError(400, f"The body is not JSON ({error}). For a file, set its Content-Type") from None
-
-
-def _object(name: str, entries: dict[str, Any], extra: Any, total: bool = False) -> Any:
-    shape = TypedDict(name, entries, total=total)  # type: ignore[misc]
-    return pydantic.with_config(_STRICT | {"extra": extra})(shape)
-
-
-def _list_of(entry: Any) -> Any:
-    return Annotated[list[entry], pydantic.Field(fail_fast=True)]
-
-
-def _common_length(columns: dict[str, Any]) -> int:
-    lengths = {len(cells) for cells in columns.values()}
-    if len(lengths) > 1:
-        told = ", ".join(f"{name} has {len(cells):,}" for name, cells in columns.items())
-        raise InputError.of([Problem(None, "sections", f"{_SHAPE}, but {told}")])
-    return lengths.pop() if lengths else 0
+        # Three times as fast as NumPy's own way, but it cannot take a null.
+        return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
+    except struct.error:
+        return np.array(cells, np.float64)
 
 
 def _days(texts: Labels) -> Floats:

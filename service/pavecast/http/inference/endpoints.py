@@ -1,7 +1,7 @@
 """The served models, each job ready to take requests."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, get_origin
 from urllib.parse import parse_qs
 
@@ -37,9 +37,17 @@ class Delivery(pydantic.BaseModel):
         None, description="The layout of a JSON answer. By default it follows the request; a file gets rows."
     )
     summary: bool = pydantic.Field(False, description="Add the network summary to a forecast's JSON answer.")
+    yearly: bool = pydantic.Field(
+        True, description="Set to false to leave the yearly lists out of a JSON answer."
+    )
     echo: bool = pydantic.Field(
         False, description="Add `sections` to a JSON answer: the columns as read, in standard units."
     )
+
+    @cached_property
+    def shapes_json(self) -> bool:
+        """Whether it asks for something that only a JSON answer under /v1 has."""
+        return bool(self.layout or self.summary or self.echo or not self.yearly)
 
 
 class Choices(NamedTuple):
@@ -149,7 +157,7 @@ class Endpoints:
 def _tried(model: Model, job_name: str, settings: Settings) -> Endpoint:
     try:
         endpoint = Endpoint(model, job_name, settings)
-        sections, _ = endpoint.reader.sections([endpoint.job.example], {})
+        sections, _ = endpoint.reader.sections([endpoint.job.example], 1)
         endpoint.run(sections, endpoint.choices(b"", {}).job)
     except Exception as error:
         raise BundleError(f"The model {model.card.name} cannot answer {job_name}: {error}") from error

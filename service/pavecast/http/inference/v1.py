@@ -1,18 +1,20 @@
 """Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pavecast.columns import Sections
+from pavecast.columns import Labels, Sections
 from pavecast.errors import InputError
 from pavecast.http.encodings.json_results import Ids, as_columns, as_dumped_rows, as_rows, dump
+from pavecast.http.encodings.json_sections import parse_json, take_sections
 from pavecast.http.encodings.json_size import check_json_size
 from pavecast.http.inference.endpoints import Endpoint
-from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call, Request
+from pavecast.http.inference.requests import Call, Request
 from pavecast.http.replies import Reply
 from pavecast.http.settings import MEGABYTE
 from pavecast.http.tally import Tally
-from pavecast.results import Results
+from pavecast.results import Column, Results
 from pavecast.tables.formats import GEOJSON, JSON_LINES, Format
 from pavecast.tables.options import Limits
 
@@ -32,10 +34,14 @@ class V1Request(Request):
         if self.wanted is not None:
             return self._as_table(self.wanted, ids, results)
         delivery, endpoint = self.choices.delivery, self.endpoint
+        shown = results
+        if not delivery.yearly:
+            kept = {name: column for name, column in results.columns.items() if not _is_yearly(column)}
+            shown = replace(results, columns=kept)
         predictions = (
-            as_dumped_rows(results, ids, endpoint.whole_numbers)
+            as_dumped_rows(shown, ids, endpoint.whole_numbers)
             if (delivery.layout or self.layout) == "rows"
-            else as_columns(results, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
+            else as_columns(shown, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
         )
         answer: dict[str, Any] = {"model": endpoint.stamp, "predictions": predictions}
         if delivery.summary and (summary := endpoint.job.summary(self.choices.job)):
@@ -55,8 +61,10 @@ class V1Request(Request):
         # polars takes a third of the start-up time, and many services never see a file.
         from pavecast.tables.uploads import encode_results
 
-        if self.choices.delivery.summary or self.choices.delivery.echo:
-            raise InputError("summary and echo need a JSON answer; send Accept: application/json")
+        if self.choices.delivery.shapes_json:
+            raise InputError(
+                "layout, summary, yearly and echo need a JSON answer; send Accept: application/json"
+            )
         content = encode_results(
             results,
             form,
@@ -74,34 +82,23 @@ class V1Request(Request):
 
 class JsonRequest(V1Request):
     def __init__(self, endpoint: Endpoint, call: Call) -> None:
-        limits, reader = endpoint.settings, endpoint.reader
-        if len(call.body) > SMALL_BODY_BYTES:
-            check_json_size(call.body, limits.max_nesting, limits.max_rows)
-        body = reader.read(call.body)
-        if body is None:
-            check_json_size(call.body, limits.max_nesting)
-            body = reader.read_cell_by_cell(call.body)
-        self.endpoint, self.body, self.wanted = endpoint, body, call.wanted
-        self.choices = endpoint.choices(call.query, body.options)
-        if isinstance(body.sections, list):
-            self.size = len(body.sections)
-        else:
-            self.layout, self.size = "columns", max(map(len, body.sections.values()), default=0)
+        check_json_size(call.body, endpoint.settings.max_nesting, endpoint.settings.max_rows)
+        self.options = parse_json(call.body)
+        self.given, self.size = take_sections(self.options)
+        self.endpoint, self.wanted = endpoint, call.wanted
+        self.choices = endpoint.choices(call.query, self.options)
+        self.layout = "rows" if isinstance(self.given, list) else "columns"
 
     def sections(self) -> tuple[Sections, Ids]:
-        return self.endpoint.reader.sections(self.body.sections, self.body.bad_cells)
+        # Parsed JSON is large, so let it go before the answer is built.
+        given, self.given = self.given, []
+        return self.endpoint.reader.sections(given, self.size)
 
     @property
     def can_share(self) -> bool:
         """Whether its answer is just JSON rows, which `answer_together` can cut from a longer list."""
-        delivery = self.choices.delivery
-        return (
-            self.layout == "rows"
-            and self.size <= _MOST_ROWS_SHARING_A_CALL
-            and not (
-                self.wanted or self.body.bad_cells or delivery.layout or delivery.summary or delivery.echo
-            )
-        )
+        plain = self.wanted is None and not self.choices.delivery.shapes_json
+        return plain and self.layout == "rows" and self.size <= _MOST_ROWS_SHARING_A_CALL
 
 
 class FileRequest(V1Request):
@@ -124,10 +121,10 @@ class FileRequest(V1Request):
 def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
     """Answer requests with the same endpoint and choices in one call. None if any row fails."""
     endpoint = requests[0].endpoint
-    rows: list[Any] = [row for request in requests for row in request.body.sections]
+    rows: list[Any] = [row for request in requests for row in request.given]
     if len(rows) > endpoint.most_rows(requests[0].choices.job):
         return None
-    sections, ids = endpoint.reader.sections(rows, {})
+    sections, ids = endpoint.reader.sections(rows, len(rows))
     results = endpoint.run(sections, requests[0].choices.job)
     if results.faults.count:
         return None
@@ -137,3 +134,7 @@ def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
         replies.append(Reply(dump({"model": endpoint.stamp, "predictions": predictions[start:stop]})))
     replies[0].tally = Tally.of(endpoint.model.card.name, endpoint.job.name, results)
     return replies
+
+
+def _is_yearly(column: Column) -> bool:
+    return (column.codes if isinstance(column, Labels) else column).ndim == 2

@@ -1,6 +1,5 @@
 """The Open Inference Protocol: each column is a tensor, and so is each result."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import pydantic
 from pavecast.columns import Labels, Sections
 from pavecast.errors import InputError, Problem, quoted
 from pavecast.http.encodings.json_results import Ids, dump
-from pavecast.http.encodings.json_sections import BadCells
 from pavecast.http.encodings.json_size import check_json_size, too_many_rows
 from pavecast.http.encodings.tensors import (
     InferenceRequest,
@@ -60,8 +58,8 @@ class TensorRequest(Request):
         given = message.parameters or {}
         options = {name: value for name, value in given.items() if name not in _PROTOCOL_PARAMETERS}
         self.choices = self.endpoint.choices(call.query, options)
-        if self.choices.delivery.summary or self.choices.delivery.echo:
-            raise InputError("summary and echo are options of /v1 only")
+        if self.choices.delivery.shapes_json:
+            raise InputError("layout, summary, yearly and echo are options of /v1 only")
         self.size = message.inputs[0].shape[0]
         if self.size > limits.max_rows:
             raise too_many_rows(limits.max_rows)
@@ -70,7 +68,6 @@ class TensorRequest(Request):
         reader = self.endpoint.reader
         reader.refuse_unknown(tensor.name for tensor in self._message.inputs)
         columns: dict[str, Any] = {}
-        bad_cells: BadCells = defaultdict(list)
         for tensor in self._message.inputs:
             is_text = reader.fields[tensor.name].kind in ("text", "date")
             if tensor.name in columns:
@@ -79,12 +76,12 @@ class TensorRequest(Request):
                 raise tensor.refusal("must have the shape [n], with the same n for every input")
             if is_text != (tensor.datatype == "BYTES"):
                 raise tensor.refusal(f"must have the datatype {'BYTES' if is_text else 'FP64'}")
-            cells = self._cells(tensor, bad_cells)
+            cells = self._cells(tensor)
             # A tensor has no null, so empty text is a missing value, as NaN is.
-            columns[tensor.name] = [cell or None for cell in cells] if is_text else cells
-        return reader.sections(columns, bad_cells)
+            columns[tensor.name] = [None if cell == "" else cell for cell in cells] if is_text else cells
+        return reader.sections(columns, self.size)
 
-    def _cells(self, tensor: InputTensor, bad_cells: BadCells) -> Any:
+    def _cells(self, tensor: InputTensor) -> Any:
         byte_count = tensor.parameter("binary_data_size")
         if isinstance(byte_count, int):
             content, self._binary = self._binary[:byte_count], self._binary[byte_count:]
@@ -96,8 +93,7 @@ class TensorRequest(Request):
             raise tensor.refusal("must have as many values in `data` as its shape says")
         if len(tensor.shape) == 2:
             cells = [cell[0] if isinstance(cell, list) and len(cell) == 1 else cell for cell in cells]
-        cells = [cell if cell == cell else None for cell in cells]
-        return self.endpoint.reader.good_cells(tensor.name, cells, bad_cells)
+        return [cell if cell == cell else None for cell in cells]
 
     def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
         columns = self._result_columns(ids, results)
