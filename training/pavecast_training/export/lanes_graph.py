@@ -15,7 +15,7 @@ from pavecast.fields import FIELDS
 from pavecast.jobs.lanes import GRAPH_OUTPUTS, Basis
 from pavecast_training.export.graph import GraphBuilder
 from pavecast_training.lanes.default import SHIFTS, LaneModel, TargetFit
-from pavecast_training.lanes.intervals import Intervals
+from pavecast_training.lanes.intervals import LEAST_SPREAD, Intervals
 from pavecast_training.lanes.pairing import Pairs
 from pavecast_training.lanes.paper import PaperFit
 from pavecast_training.lanes.places import CARRIAGEWAY_STEPS, carriageway_of, places_of, step_km
@@ -26,7 +26,7 @@ _DESCRIPTION = "Predicts the lanes beside a surveyed one. parts.lanes in model.j
 
 @dataclass(frozen=True)
 class _PlaceTable:
-    """A row for each distinct place. A carriageway's steps from `first` to `last` start at `start` in `rows`."""
+    """`rows` has each step's row. A carriageway's steps, `first` to `last`, begin in it at `start`."""
 
     first: Floats
     last: Floats
@@ -73,7 +73,8 @@ def lanes_graph(pairs: Pairs, model: LaneModel, intervals: Intervals, paper: Pap
         nearby = op("Gather", graph.constant(table.basis == Basis.NEARBY, np.bool_), row)
         level = op("Where", nearby, _paper_level(graph, pairs, paper), level)
 
-    spread = op("Max", op("Add", op("Mul", level, intervals.slope), intervals.intercept), intervals.floor)
+    spread = op("Max", op("Add", op("Mul", level, intervals.slope), intervals.intercept), LEAST_SPREAD)
+    spread = op("Min", spread, intervals.ceiling)
     multiples = np.insert(intervals.multiples[:, table.basis, np.arange(len(fits))], 0, 0.0, axis=0)
     levels = op("Add", op("Mul", looked_up(multiples, axis=1), spread), level)
     # Past the trained range a lane may do anything from staying put to following one for one. For the

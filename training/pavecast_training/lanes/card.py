@@ -16,13 +16,19 @@ from pavecast_training.lanes.places import Known, places_of, step_km
 from pavecast_training.lanes.scores import cell, mean_of_defined, score
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.training import Trained
-from pavecast_training.lanes.validation import CONDITION_ALONE, LEAST_USEFUL_R2, RANDOM_ROWS, STRETCHES
+from pavecast_training.lanes.validation import CONDITION_ALONE, RANDOM_ROWS, STRETCHES
 
 # About a kilometre: room for the other lanes and for a poor fix.
 _AREA_MARGIN_DEGREES = 0.01
 _METHODS = {
     False: "A regression whose level and slope drift along the road, with Bayesian networks where they help",
-    True: "The adjacent-lanes paper's Bayesian-regularised networks on trained places; a regression elsewhere",
+    True: "The adjacent-lanes paper's Bayesian-regularised networks, and a regression for unknown places",
+}
+_BASIS_WORDS = {
+    "condition": "from condition alone",
+    "direction": "just past a trained stretch",
+    "trend": "between trained places",
+    "nearby": "on trained places",
 }
 _COVERAGE = "Figures are means over the lanes. Each fold's intervals were calibrated on the other folds."
 
@@ -89,7 +95,7 @@ def target_scores(trained: Trained, setting: str) -> list[dict[str, float]]:
         predicted, low, high = (ends[:, column] for ends in (held_out.predicted, held_out.low, held_out.high))
         found, tested = score(measured, predicted), ~np.isnan(measured + low)
         covered = ((low <= measured) & (measured <= high))[tested]
-        row = {"r2": found.r2, "rmse": found.rmse, "mae": found.mae}
+        row = {"r2": round(found.r2, 3), "rmse": found.rmse, "mae": found.mae}
         for key, method in (("mean_rmse", MEAN), ("linear_rmse", LINEAR)) if others else ():
             row[key] = score(measured + 0 * predicted, trained.alternatives[setting][method][:, column]).rmse
         row["coverage_percent"] = 100 * mean_of_defined(covered.tolist())
@@ -110,7 +116,7 @@ def index_scores(trained: Trained, setting: str) -> list[dict[str, float]]:
 def _score_tables(trained: Trained) -> dict[str, ScoreTable]:
     pairs = trained.pairs
     protocols = {
-        STRETCHES: f"Each road was cut into {FOLDS} stretches, and each stretch was predicted, both directions "
+        STRETCHES: f"Each road was cut into {FOLDS} stretches. Each was predicted, both directions "
         "together, as the service would answer with a model fitted to the rest.",
         RANDOM_ROWS: "The 30% of sections that the networks were not trained on."
         if trained.paper
@@ -150,17 +156,12 @@ def _score_tables(trained: Trained) -> dict[str, ScoreTable]:
 def _weakness_notes(trained: Trained) -> list[str]:
     pairs, notes = trained.pairs, []
     for index in pairs.indices:
-        bases_by_lanes: dict[tuple[int, ...], list[str]] = {}
+        where = []
         for basis, weak in trained.validation.no_better_than_mean.items():
             if lanes := tuple(lane for lane, names in zip(pairs.lanes, weak, strict=True) if index in names):
-                bases_by_lanes.setdefault(lanes, []).append(basis)
-        if where := [
-            f"{lanes_in_words(key)} (basis {', '.join(bases)})" for key, bases in bases_by_lanes.items()
-        ]:
-            notes.append(
-                f"{index} is predicted no better than by its mean (R2 under {LEAST_USEFUL_R2}) in "
-                f"{'; '.join(where)}."
-            )
+                where.append(f"{_BASIS_WORDS[basis]}, in {lanes_in_words(lanes)}")
+        if where:
+            notes.append(f"{index} is predicted no better than by its mean: {'; '.join(where)}.")
     return notes
 
 

@@ -1,6 +1,6 @@
 """The default method: a regression that drifts along the road, and networks for what is not linear.
 
-It works on levels, log(index + shift). A prediction is built from terms that the ONNX graph holds as they are.
+It works on levels, log(index + shift). The ONNX graph holds the same terms.
 """
 
 from dataclasses import dataclass
@@ -37,13 +37,14 @@ SHIFTS = {
 _NETWORKS, _NEURONS, _BLOCK_SECTIONS = 5, 3, 15
 # Standardised values are brought to about [-1, 1] for the networks.
 _NETWORK_SCALE = 0.5
-_LEAST_NETWORK_GAIN = 0.02
+_LEAST_NETWORK_GAIN = 0.005
 _NOISE_GROWTH, _OUTLIER_DEVIATIONS = 0.1, 2.5
 
 
 def levels_of(values: Floats, indices: tuple[str, ...]) -> Floats:
     """The last axis runs through `indices`, once or for each lane."""
-    return np.log(values + np.resize([SHIFTS[index] for index in indices], values.shape[-1]))
+    shifts: Floats = np.resize([SHIFTS[index] for index in indices], values.shape[-1])
+    return np.log(values + shifts)
 
 
 def values_of(levels: Floats, indices: tuple[str, ...]) -> Floats:
@@ -69,7 +70,7 @@ class Scaling:
         return cls(levels.min(0), levels.max(0), levels.mean(0), np.where(varies, levels.std(0), 1.0))
 
     def __call__(self, levels: Floats) -> Floats:
-        return (levels.clip(self.low, self.high) - self.mean) / self.deviation
+        return np.asarray((levels.clip(self.low, self.high) - self.mean) / self.deviation)
 
 
 @dataclass(frozen=True)
@@ -146,8 +147,7 @@ def _fit_target(
     mean, deviation = float(levels.mean()), float(levels.std()) + 1e-12
     targets = (levels - mean) / deviation
     kriging = Kriging(places, step, inputs, own, _robust_weights(inputs[:, own], targets))
-    settings = kriging.most_probable_settings(targets)
-    drift = kriging.fit(targets, settings)
+    drift = kriging.fit(targets, kriging.most_probable_settings(targets))
     network = Network(np.empty((0, inputs.shape[1] + 1)), np.empty(0), 0.0)
     if random:
         # The local process is left in the residuals: it would hide from the networks what they could learn.
@@ -158,7 +158,7 @@ def _fit_target(
         )
         if helpful:
             network, unseen = helpful
-            drift = kriging.fit(targets - unseen, settings)
+            drift = kriging.fit(targets - unseen, kriging.most_probable_settings(targets - unseen))
     # Half the variance turns the median that a logarithm yields into a mean.
     intercept = mean + deviation * drift.coefficients[-1] + deviation**2 * drift.noise_variance / 2
     network = Network(network.hidden, network.output * deviation, network.bias * deviation)
@@ -194,7 +194,9 @@ def _helpful_networks(
         members.append(fit.network)
         unseen[left_out] = fit.network.predict(scaled[left_out]) * scale
     weight = float(np.clip(unseen @ residuals / (unseen @ unseen + 1e-12), 0, 1))
-    if np.sum((residuals - weight * unseen) ** 2) >= (1 - _LEAST_NETWORK_GAIN) * (residuals @ residuals):
+    # A gain that rests on one share alone is a few outliers, not a relation.
+    gains = np.bincount(share, residuals**2 - (residuals - weight * unseen) ** 2)
+    if gains.sum() - gains.max() <= _LEAST_NETWORK_GAIN * (residuals @ residuals):
         return None
     hidden = np.vstack([member.hidden for member in members])
     hidden[:, :-1] *= _NETWORK_SCALE

@@ -11,17 +11,17 @@ from pavecast.jobs.lanes import Basis
 
 _TAIL = 0.05
 _FEWEST_ERRORS = 20
-_LEAST_SPREAD = 0.25
+LEAST_SPREAD = 0.25
 # The rows of a stretch err together, and a handful of stretches understates how far off the next can be.
 # So the error that a fold's rows share is enlarged by this part, about what Student's t asks of five.
 _FOLD_ALLOWANCE = 0.5
 # Knowing less of a place must widen its interval, whatever a small sample says.
-_LEAST_WIDENING = 1.02
+_LEAST_WIDENING = {Basis.TREND: 1.02, Basis.DIRECTION: 1.0, Basis.CONDITION: 1.1}
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Levels predicted for rows that the model had not seen. `levels` is NaN where there was no prediction."""
+    """Levels predicted for rows that the model had not seen; NaN where there was no prediction."""
 
     folds: Codes
     basis: Codes
@@ -34,7 +34,7 @@ Evidence = Mapping[Basis, Sequence[Trial]]
 
 @dataclass(frozen=True)
 class Intervals:
-    """An end lies at level + multiple * max(intercept + slope * level, floor), for each target.
+    """An end lies at level + multiple * spread. The spread is a line in the level, between two bounds.
 
     The spread follows the level because a lane beside a cracked one is far less certain than one beside a
     sound one. `multiples` has the shape [low and high, basis, target].
@@ -42,11 +42,11 @@ class Intervals:
 
     intercept: Floats
     slope: Floats
-    floor: Floats
+    ceiling: Floats
     multiples: Floats
 
     def spread(self, levels: Floats) -> Floats:
-        return np.maximum(self.intercept + self.slope * levels, self.floor)
+        return np.clip(self.intercept + self.slope * levels, LEAST_SPREAD, self.ceiling)
 
     def ends(self, levels: Floats, basis: Codes) -> Floats:
         return levels + self.multiples[:, basis, np.arange(basis.shape[1])] * self.spread(levels)
@@ -78,14 +78,14 @@ def calibrate(evidence: Evidence, measured_levels: Floats, rows: Mask) -> Interv
         seen = {basis: found for basis in Basis if (found := witnesses(evidence, basis, target, usable))}
         if not seen:
             continue
-        intercept, slope, floor = lines[:, target] = _spread_line(measured, list(seen.values()))
+        intercept, slope, ceiling = lines[:, target] = _spread_line(measured, list(seen.values()))
         ends = multiples[:, :, target].T
         for basis in Basis:
             found = seen[max((one for one in seen if one <= basis), default=min(seen))]
-            spread = np.maximum(intercept + slope * found.levels, floor)
+            spread = np.clip(intercept + slope * found.levels, LEAST_SPREAD, ceiling)
             ends[basis] = _multiples((measured[found.rows] - found.levels) / spread, found.folds)
-        for basis in (Basis.TREND, Basis.DIRECTION, Basis.CONDITION):
-            ends[basis] *= max(1, _LEAST_WIDENING * np.ptp(ends[basis + 1]) / np.ptp(ends[basis]))
+        for basis, widening in _LEAST_WIDENING.items():
+            ends[basis] *= max(1, widening * np.ptp(ends[basis + 1]) / np.ptp(ends[basis]))
     return Intervals(lines[0], lines[1], lines[2], multiples)
 
 
@@ -96,7 +96,7 @@ def _spread_line(measured: Floats, seen: list[Witnesses]) -> tuple[float, float,
     levels = np.concatenate([found.levels for found in seen])
     centred = levels - levels.mean()
     slope = centred @ sizes / (centred @ centred + 1e-9)
-    return 1 - slope * levels.mean(), slope, _LEAST_SPREAD
+    return 1 - slope * levels.mean(), slope, 1 + np.max(slope * centred)
 
 
 def _multiples(scores: Floats, folds: Codes) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
-from scipy.optimize import minimize
+from scipy.optimize import fmin_l_bfgs_b
 
 from pavecast.columns import Codes, Floats
 from pavecast_training.lanes.places import STEPS_A_SECTION, Known
@@ -19,7 +19,7 @@ _PROCESSES = 6
 _CARRIAGEWAY_KM, _TREND_KM, _LEAST_TREND_SECTIONS = 1e5, 8.0, 20
 # Prior medians: each process's variance and that of the other indices' coefficients, as multiples of the
 # noise's variance; then the local length in sections.
-_PRIOR = np.log([2.0, 0.1, 0.3, 0.1, 0.6, 0.05, 0.02, 4.0])
+_PRIOR = np.log([2.0, 0.1, 0.3, 0.3, 0.6, 0.05, 0.02, 4.0])
 _PRIOR_DEVIATION = np.array([1.5, 1.0, 1.0, 0.7, 1.5, 0.7, 1.5, 0.5])
 _MOST_DEVIATIONS = 4.0
 _FREE_VARIANCE = 100.0
@@ -27,7 +27,7 @@ _FREE_VARIANCE = 100.0
 
 @dataclass(frozen=True)
 class Drift:
-    """A fitted regression. `coefficients` ends with the intercept; `values` holds each process at each place."""
+    """`coefficients` ends with the intercept; `values` holds each process at each known place."""
 
     coefficients: Floats
     known: Known
@@ -63,14 +63,14 @@ class Kriging:
     def most_probable_settings(self, targets: Floats) -> Floats:
         """The variances and the local length, in deviations from their priors."""
         sums = self._sums(targets)
-        found = minimize(
-            lambda settings: self._solve(settings, *sums)[0] + settings @ settings / 2,
-            np.zeros(len(_PRIOR)),
-            method="L-BFGS-B",
-            bounds=[(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)] * len(_PRIOR),
-            options={"eps": 1e-3, "maxiter": 12, "maxfun": 150, "gtol": 0.5},
-        )
-        return np.asarray(found.x)
+
+        def cost(settings: Floats) -> float:
+            return self._solve(settings, *sums)[0] + float(settings @ settings) / 2
+
+        start, bounds = np.zeros(len(_PRIOR)), [(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)] * len(_PRIOR)
+        return fmin_l_bfgs_b(
+            cost, start, approx_grad=True, bounds=bounds, epsilon=1e-3, pgtol=0.5, maxiter=12
+        )[0]
 
     def fit(self, targets: Floats, settings: Floats) -> Drift:
         _, factor, whitened, coefficients, noise = self._solve(settings, *self._sums(targets))

@@ -101,7 +101,7 @@ def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = 
         .unique(["section", "lane"], keep="first")
     )
     lanes = [lane for lane in found if lane != surveyed_lane]
-    measured = np.full((base.height, len(lanes), len(names)), np.nan)
+    measured: Floats = np.full((base.height, len(lanes), len(names)), np.nan)
     measured[matched["section"], np.searchsorted(lanes, matched["lane"])] = matched.select(names).to_numpy()
     unpaired = rows.height - matched.height - matched["section"].n_unique()
     within_m = 1000 * _PAIRING_SHARE_OF_SECTION * section_km
@@ -165,8 +165,8 @@ def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tupl
     single = rows.group_by("chainage_km", *_RUN, "lane").mean().sort("chainage_km", *_RUN, "lane")
     if single.height < rows.height:
         notes.append(
-            f"Rows averaged with another at the same place and lane: {rows.height - single.height:,}. If they "
-            "are not repeat runs, add the road, direction or survey_date column that tells them apart."
+            f"Rows averaged with another of the same place and lane: {rows.height - single.height:,}. "
+            "If they are not repeat runs, tell them apart with a road, direction or survey_date column."
         )
     return single, tuple(names[key] for key in numbers)
 

@@ -55,7 +55,7 @@ class Known:
             carriageway_of(self.places), return_inverse=True, return_counts=True
         )
         trained_steps = STEPS_A_SECTION * counts[carriageway]
-        return np.maximum(_DIRECTION_REACH_SHARE * trained_steps, self.longest_bridged_steps)
+        return np.asarray(np.maximum(_DIRECTION_REACH_SHARE * trained_steps, self.longest_bridged_steps))
 
     def basis(self, places: Codes) -> Codes:
         before, after, behind, ahead = self.neighbours(places)

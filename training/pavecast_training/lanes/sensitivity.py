@@ -25,7 +25,7 @@ class Sensitivity:
     @property
     def influence(self) -> Floats:
         """What the paper ranks by."""
-        return np.nan_to_num(np.abs(self.rmse_change_percent) + np.abs(self.r2_change_percent))
+        return np.nan_to_num(np.add(np.abs(self.rmse_change_percent), np.abs(self.r2_change_percent)))
 
 
 def ranks(influence: Floats) -> Codes:
@@ -36,7 +36,7 @@ def ranks(influence: Floats) -> Codes:
 def measure_sensitivity(
     pairs: Pairs, neurons: Sequence[int], seed: int, step_done: Callable[[], None]
 ) -> Sensitivity:
-    """As published, scores take in training and test rows. The full network is retrained on the same splits."""
+    """As published, scores take in all rows. The full network is retrained on the same splits."""
     inputs = Inputs.of(pairs)
     splits = [training_rows(pairs, seed + repeat) for repeat in range(RETRAININGS)]
     variants = [inputs.values, *(np.delete(inputs.values, column, 1) for column in range(len(inputs.names)))]

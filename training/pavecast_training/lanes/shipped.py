@@ -12,8 +12,8 @@ from pavecast_training.lanes.training import Settings, train
 from pavecast_training.reports.lanes import lanes_report
 
 _NH148N_CREDIT = (
-    "National Highways Authority of India (inferred from the content; its terms are not known): one survey of "
-    "NH148N, the Delhi-Vadodara Expressway. Copies: github.com/Vijay-1289/NSV-NHAI at 5c6eac15 and "
+    "National Highways Authority of India (inferred from the content; its terms are not known): one survey "
+    "of NH148N, the Delhi-Vadodara Expressway. Copies: github.com/Vijay-1289/NSV-NHAI at 5c6eac15 and "
     "github.com/Alok-2003/NHAI at 1b2547c4."
 )
 _HIGHWAY40_CREDIT = (

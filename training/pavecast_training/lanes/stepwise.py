@@ -47,7 +47,7 @@ def stepwise(inputs: Floats, targets: Floats, *, quadratic: bool) -> Regression:
     columns = term_columns(inputs - means, terms)
     norms = np.linalg.norm(columns, axis=0) + 1e-300
     # The triangle has the table's inner products, so each step costs the same for any number of rows.
-    triangle = np.linalg.qr(np.column_stack([columns / norms, targets]), mode="r")
+    triangle = np.linalg.qr(np.column_stack([columns / norms, targets])).R
     chosen, tried = [0], set()
     while True:
         coefficients, p_values, p_to_enter = _tests(triangle, chosen, len(targets))

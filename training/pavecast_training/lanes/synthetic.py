@@ -41,13 +41,13 @@ CORRELATIONS_WITH_LANE_3 = {
     2: (0.253, 0.299, 0.406, -0.029, 0.281, 0.221),
     1: (0.324, 0.196, 0.382, 0.191, 0.357, 0.304),
 }
-# And with direction: the coefficient in Table 3 over the deviation in Table 1. Table 3 repeats lane 2's crack index.
+# And with direction: the coefficient in Table 3 over the deviation in Table 1.
 _CORRELATIONS_WITH_DIRECTION = {
     2: (-0.28, 0.12, 0.20, 0.0, 0.29, 0.10),
     1: (-0.42, 0.0, 0.0, 0.0, 0.42, 0.34),
 }
 # Table 2: the correlations of each index in lane 3 with direction, section number and the indices before it.
-LANE_3_CORRELATIONS = (
+LANE_3_CORRELATIONS: tuple[tuple[float, ...], ...] = (
     (0.034, -0.082),
     (0.005, 0.205, 0.528),
     (-0.177, 0.394, -0.619, -0.191),

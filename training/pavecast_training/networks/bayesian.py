@@ -60,8 +60,8 @@ def fit_network(
         curvature = jacobian @ jacobian.T
         if epoch >= _WARM_EPOCHS:
             effective = _effective_parameters(curvature, decay)
-            noise = errors @ errors / max(cases - effective, 1.0)
-            decay = min(max(effective * noise / (weights @ weights + 1e-300), _LEAST_DECAY), _MOST_DECAY)
+            noise = float(errors @ errors) / max(cases - effective, 1.0)
+            decay = min(max(effective * noise / float(weights @ weights + 1e-300), _LEAST_DECAY), _MOST_DECAY)
         descent = jacobian @ errors - decay * weights
         objective = errors @ errors + decay * (weights @ weights)
         if 2 * np.sqrt(descent @ descent) / cases < _LEAST_GRADIENT:

@@ -54,13 +54,11 @@ def lanes_report(trained: Trained, card: Card) -> dict[str, bytes]:
 
 def _verdict(trained: Trained, card: Card) -> dict[str, str]:
     scores = dict(zip(trained.pairs.indices, index_scores(trained, STRETCHES), strict=True))
-    errors = [
-        f"{INDEX_NAMES[index]} {row['mae']:.2g} {FIELDS[index].unit}".strip() for index, row in scores.items()
-    ]
+    errors = [f"{INDEX_NAMES[index]} {_amount(index, cell(row['mae'], 2))}" for index, row in scores.items()]
     coverage = [row["coverage_percent"] for row in scores.values()]
     verdict = {
-        "Typical error": f"On stretches that it had not seen, the mean error was: {'; '.join(errors)}. Its 90% "
-        f"intervals held {min(coverage):.0f}% to {max(coverage):.0f}% of the measurements there.",
+        "Typical error": f"On stretches that it had not seen, it was off on average by: {'; '.join(errors)}. "
+        f"Its 90% intervals held {min(coverage):.0f}% to {max(coverage):.0f}% of the measurements there.",
         "Against simple alternatives": _against_alternatives(scores),
     }
     if trained.limits:
@@ -88,9 +86,13 @@ def _against_alternatives(scores: dict[str, dict[str, float]]) -> str:
     return " ".join(f"{', '.join(names)}: {finding}." for finding, names in findings.items())
 
 
+def _amount(index: str, value: float | None) -> str:
+    return f"{value or 0:g} {FIELDS[index].unit}".strip().replace(" %", "%")
+
+
 def _limits_in_words(trained: Trained) -> str:
     return " or ".join(
-        f"{INDEX_NAMES[index]} {'below' if index in LOW_IS_BAD else 'above'} {limit:g} {FIELDS[index].unit}".strip()
+        f"{INDEX_NAMES[index]} {'below' if index in LOW_IS_BAD else 'above'} {_amount(index, limit)}"
         for index, limit in trained.limits.items()
     )
 
@@ -149,8 +151,8 @@ def _add_screening(report: Report, trained: Trained) -> None:
         ]
         report.table(f"Failing at {_limits_in_words(trained)}", rows)
     caption = (
-        "On unseen stretches, at each limit. A limit that few sections fail saves the most, but then a larger "
-        "share of those few is missed."
+        "On unseen stretches, at each limit. A limit that few sections fail saves the most, but then "
+        "a larger share of those few is missed."
     )
     with report.figure(caption, 0.4 + 2.0 * charts.panel_rows(len(trained.pairs.indices))) as figure:
         charts.saved_against_missed(
@@ -162,8 +164,10 @@ def _add_along_the_road(report: Report, trained: Trained) -> None:
     report.section("Along the road")
     pairs, held_out = trained.pairs, trained.validation.settings[STRETCHES]
     drawn = charts.drawn_rows(pairs)
-    part = f" The charts show the first {drawn.size:,} sections of {pairs.roads[pairs.road[drawn[0]]] or 'the road'}."
-    report.text("Each stretch is predicted by a model that never saw it." + part * (drawn.size < pairs.size))
+    report.text("Each stretch is predicted by a model that never saw it.")
+    if drawn.size < pairs.size:
+        road = pairs.roads[pairs.road[drawn[0]]] or "the road"
+        report.text(f"The charts show the first {drawn.size:,} sections of {road}.")
     for index in pairs.indices:
         caption = f"{INDEX_NAMES[index]}, measured and predicted from lane {pairs.surveyed_lane}."
         with report.figure(caption, 0.7 + 1.3 * len(pairs.lanes)) as figure:
@@ -190,7 +194,9 @@ def _add_comparison(report: Report, trained: Trained) -> None:
             method: r2_by_index(predicted, ours)
             for method, predicted in ({"This model": ours} | methods).items()
         }
-    with report.figure("Means over the lanes.", 0.5 + 2.2 * charts.panel_rows(len(pairs.indices))) as figure:
+    with report.figure(
+        "Means over the lanes. Bars are cut off at -0.5.", 0.5 + 2.2 * charts.panel_rows(len(pairs.indices))
+    ) as figure:
         charts.methods_compared(figure, r2, pairs.indices)
     report.csv_only(
         "R2 of the methods compared",

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pavecast.columns import Codes, Floats
 from pavecast.fields import FIELDS
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import Pairs, Target
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.validation import HeldOut
 from pavecast_training.reports.charts import BLUE, GREY, ORANGE, RED, SKY
@@ -45,7 +45,7 @@ def along_the_road(figure: Figure, pairs: Pairs, held_out: HeldOut, index: str, 
     directions = np.unique(pairs.direction[drawn])[::-1]
     panels = figure.subplots(len(pairs.lanes), len(directions), sharex=True, sharey=True, squeeze=False)
     for axes, (lane, direction) in zip(panels.flat, product(pairs.lanes, directions), strict=True):
-        rows, column = drawn[pairs.direction[drawn] == direction], pairs.targets.index((lane, index))
+        rows, column = drawn[pairs.direction[drawn] == direction], pairs.targets.index(Target(lane, index))
         # A NaN at each gap lifts the pen.
         gaps = np.flatnonzero(np.diff(pairs.chainage_km[rows]) > 3 * pairs.section_km) + 1
         chainage_km = np.insert(pairs.chainage_km[rows], gaps, np.nan)
@@ -53,7 +53,9 @@ def along_the_road(figure: Figure, pairs: Pairs, held_out: HeldOut, index: str, 
             np.insert(values[rows, column], gaps, np.nan)
             for values in (pairs.measured, held_out.predicted, held_out.low, held_out.high)
         )
-        axes.fill_between(chainage_km, low, high, color=SKY, alpha=0.4, linewidth=0, label="90% interval")
+        axes.fill_between(
+            chainage_km, low, high, color=SKY, alpha=0.4, linewidth=0, label="90% interval", rasterized=True
+        )
         axes.plot(chainage_km, predicted, color=BLUE, linewidth=0.8, label="Predicted")
         axes.plot(chainage_km, measured, color="black", linewidth=0.6, label="Measured")
         if limit is not None:
@@ -78,7 +80,7 @@ def methods_compared(figure: Figure, r2: dict[str, dict[str, list[float]]], indi
             values = np.nan_to_num([by_index[number] for by_index in methods.values()])
             places = np.arange(len(methods))
             bars = axes.barh(places + shift, values.clip(_LEAST_R2_DRAWN), 0.38, color=colour, label=setting)
-            labels = [f"{value:.2f}" if value > -100 else "< -100" for value in values]
+            labels = [f"{value:z.2f}" if value > -100 else "< -100" for value in values]
             axes.bar_label(bars, labels, padding=2, fontsize=7)
             axes.set_yticks(places, list(methods))
         axes.axvline(0, color=GREY, linewidth=0.8)

@@ -32,7 +32,7 @@ def add_statistics(report: Report, pairs: Pairs) -> None:
     report.table(
         "Lane statistics",
         labelled(lane_statistics(pairs)),
-        f"R is Pearson's correlation with lane {pairs.surveyed_lane}, with its degrees of freedom and p-value.",
+        f"R is Pearson's correlation with lane {pairs.surveyed_lane}; DF and p belong to it.",
     )
     report.table(
         "Welch tests between lanes",
@@ -46,15 +46,15 @@ def add_statistics(report: Report, pairs: Pairs) -> None:
         correlations = np.where(np.tri(len(names), k=-1), np.corrcoef(inputs.values.T), np.nan)
         caption = f"Pearson's R between the inputs from lane {pairs.surveyed_lane}."
         with report.figure(caption, 0.6 + 0.27 * len(names)) as figure:
-            coloured_table(figure, correlations[1:, :-1], names[1:], names[:-1], ".2f")
+            coloured_table(figure, correlations[1:, :-1], names[1:], names[:-1], "z.2f")
         report.csv_only("Correlations between inputs", input_correlations(inputs))
 
 
 def add_networks(report: Report, pairs: Pairs, paper: PaperFit) -> None:
     report.section("The paper's networks")
     report.text(
-        f"Each network was trained on a random 70% of the sections, from {RESTARTS} starts at each size. The "
-        "one with the greatest Bayesian evidence was kept, so the test rows took no part in the choice. R² is "
+        f"Each network was trained on a random 70% of sections, from {RESTARTS} starts a size. The "
+        "one of greatest Bayesian evidence was kept, so the test rows took no part in the choice. R² is "
         "the share of variance explained; R is Pearson's correlation, which the paper prints as R²."
     )
     trainings: list[ScoreRow] = []
@@ -135,7 +135,7 @@ def _terms(regression: Regression, names: list[str]) -> list[ScoreRow]:
 def add_sensitivity(report: Report, pairs: Pairs, sensitivity: Sensitivity) -> None:
     report.section("Sensitivity")
     report.text(
-        f"The paper's network for each lane and index was retrained {RETRAININGS} times without each input. As "
+        f"Each of the paper's networks was retrained {RETRAININGS} times without each input. As "
         "in the paper, the error takes in the training rows, so it credits an input that only helps to "
         "memorise the road. An input that another can stand in for scores low."
     )
@@ -143,7 +143,7 @@ def add_sensitivity(report: Report, pairs: Pairs, sensitivity: Sensitivity) -> N
     labels = [f"{INDEX_NAMES[target.name]}, lane {target.lane}" for _, target in ordered]
     with report.figure("Change in RMSE, in percent, without each input.", 0.5 + 0.26 * len(labels)) as figure:
         changes = sensitivity.rmse_change_percent[[column for column, _ in ordered]]
-        coloured_table(figure, changes, labels, names, "+.1f")
+        coloured_table(figure, changes, labels, names, "+z.1f")
 
     def table(values: list[list[float | None]]) -> list[ScoreRow]:
         return [target_cells(one) | dict(zip(names, values[column], strict=True)) for column, one in ordered]
