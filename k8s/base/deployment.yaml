@@ -59,9 +59,9 @@ spec:
           resources:
             requests:
               cpu: "1"
-              memory: 3Gi
+              memory: 4Gi
             limits:
-              memory: 3Gi
+              memory: 4Gi
           startupProbe:
             httpGet:
               path: /readyz

@@ -1,4 +1,4 @@
-"""The pod's memory holds the largest requests that the default limits allow. `-s` shows the figures."""
+"""The pod's memory holds the largest requests that the limits allow. `-s` shows the figures."""
 
 import io
 import os
@@ -14,7 +14,13 @@ from pavecast.http.settings import MEGABYTE, Settings
 from tests.commands import ROOT
 from tests.serving import running
 
-LIMITS = Settings()
+LIMITS = Settings(
+    **{
+        name.removeprefix("PAVECAST_").lower(): value
+        for name, value in os.environ.items()
+        if name.startswith("PAVECAST_MAX_")
+    }
+)
 DEPLOYMENT = yaml.safe_load((ROOT / "k8s/base/deployment.yaml").read_text())
 (CONTAINER,) = DEPLOYMENT["spec"]["template"]["spec"]["containers"]
 
@@ -23,15 +29,14 @@ BAD = {"surface": "zz", "age_years": "old", "cumulative_esal": True}
 SURVEYED = GOOD | {"iri_m_km": 2.5}
 NAMED = {"id": "x" * 40}
 FORECAST = "forecast?threshold=3&bands=2,3&years="
-NETWORK = LIMITS.max_section_years // 50
 
 
 def rows(section, count=LIMITS.max_rows):
     return "application/json", orjson.dumps({"sections": [section] * count})
 
 
-def columns(section):
-    sections = {name: [value] * LIMITS.max_rows for name, value in section.items()}
+def columns(section, count=LIMITS.max_rows):
+    sections = {name: [value] * count for name, value in section.items()}
     return "application/json", orjson.dumps({"sections": sections})
 
 
@@ -53,9 +58,12 @@ REQUESTS = {
     "JSON columns, all bad": ("iri?on_error=row", lambda: columns(BAD | NAMED)),
     "CSV": ("iri", lambda: csv(GOOD | NAMED)),
     "Parquet with long text": ("iri", lambda: parquet(GOOD | {"remark": "x" * 180})),
-    "50 years as CSV": (f"{FORECAST}50", lambda: csv(SURVEYED, NETWORK)),
-    "50 years as JSON": (f"{FORECAST}50", lambda: rows(SURVEYED, NETWORK)),
-    "5 years of the most sections, echoed": (f"{FORECAST}5&layout=rows&echo=true", lambda: columns(SURVEYED)),
+    "50 years as CSV": (f"{FORECAST}50", lambda: csv(SURVEYED, LIMITS.max_section_years // 50)),
+    "50 years as JSON": (f"{FORECAST}50", lambda: rows(SURVEYED, LIMITS.max_section_years // 50)),
+    "10 years as JSON rows, echoed": (
+        f"{FORECAST}10&layout=rows&echo=true",
+        lambda: columns(SURVEYED | NAMED, LIMITS.max_section_years // 10),
+    ),
 }
 
 
