@@ -4,7 +4,6 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Literal
 
 from cyclopts import run
@@ -14,6 +13,7 @@ from pavecast.errors import PavecastError
 from pavecast_training.cli.example import example
 from pavecast_training.cli.train_iri import train_iri
 from pavecast_training.export.folder import write_bundle
+from pavecast_training.lanes.shipped import build_demo_highway40, build_nh148n
 from pavecast_training.roughness.laos import TITLE, equations_bundle
 
 Name = Literal["ltpp", "laos", "demo-laos", "nh148n", "demo-highway40"]
@@ -34,13 +34,12 @@ def rebuild(data_dir: Path, /, *names: Name, out: Path = SHIPPED) -> None:
     out
         The folder of models.
     """
-    lanes = "pavecast_training.lanes.shipped"
     builders: dict[Name, Callable[[Path], None]] = {
         "ltpp": lambda folder: _build_ltpp(data_dir, folder),
         "laos": lambda folder: write_bundle(equations_bundle(), folder, {}, overwrite=True),
         "demo-laos": _build_demo_laos,
-        "nh148n": lambda folder: resolve_name(f"{lanes}:build_nh148n")(data_dir, folder),
-        "demo-highway40": lambda folder: resolve_name(f"{lanes}:build_demo_highway40")(folder),
+        "nh148n": lambda folder: build_nh148n(data_dir, folder),
+        "demo-highway40": build_demo_highway40,
     }
     for name in names or builders:
         builders[name](out / name)

@@ -63,6 +63,13 @@ def test_it_says_what_to_change(columns, options, message):
         train(columns, **options)
 
 
+@pytest.mark.parametrize(
+    ("name", "words"), [("one site", "single rows"), ("three uneven sites", "only 3 sites")]
+)
+def test_weak_validation_is_admitted(name, words):
+    assert words in train(USABLE[name]).bundle.card.notes[0]
+
+
 def test_a_pinned_line_rises_even_where_busy_roads_are_smoother():
     bundle = train(network(lambda age, load: 3 + 0.1 * age - 2e-6 * load), grid=(1, 1)).bundle
     young, old = iri(bundle, {"surface": ["ac"] * 2, "age_years": [0, 10], "cumulative_esal": [0, 1e7]})

@@ -1,27 +1,23 @@
 """`pavecast train iri`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
-from pavecast.bundles.card import NAME_PATTERN
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.terminal import plain_console, print_card
-from pavecast.errors import InputError
 from pavecast.jobs.forecast.conditions import Bands
 from pavecast.tables.reading import read_sections
+from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name
 from pavecast_training.cli.progress import progress_bar
-from pavecast_training.export.folder import check_destination, model_name, write_bundle
+from pavecast_training.export.folder import check_destination, write_bundle
 from pavecast_training.reports.roughness import roughness_report
 from pavecast_training.roughness.structure import pins_by_surface
 from pavecast_training.roughness.surveys import extra_inputs, training_fields, training_table
 from pavecast_training.roughness.training import Settings, train_roughness
 
-Words = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, consume_multiple=True)]
 Pin = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, group="Structure")]
-Switch = Annotated[bool, Parameter(negative=(), show_default=False)]
 
 
 def train_iri(
@@ -34,7 +30,7 @@ def train_iri(
     name: str | None = None,
     credit: str | None = None,
     bands: str | None = None,
-    seed: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))] = 0,
+    seed: Seed = 0,
     overwrite: Switch = False,
     grid: Pin = (),
     membership: Pin = (),
@@ -78,8 +74,7 @@ def train_iri(
         How many to run; the best is kept. By default 25, or 335 with --paper.
     """
     check_destination(out, overwrite=overwrite)
-    if name is not None and not re.fullmatch(NAME_PATTERN, name):
-        raise InputError("--name takes up to 64 letters, digits, dots, dashes and underscores")
+    name = chosen_name(name, out)
     if bands is not None:
         Bands.of(bands)
     extras = extra_inputs([column for listed in inputs for column in listed.split(",")])
@@ -88,7 +83,7 @@ def train_iri(
         {"grid": grid, "membership": membership, "order": order, "learning": learning, "epochs": epochs},
         [one.surface for one in surveys.surfaces],
     )
-    settings = Settings(name or model_name(out), credit or f"From the table {file.name}.", paper, seed, bands)
+    settings = Settings(name, credit or f"From the table {file.name}.", paper, seed, bands)
     with progress_bar("Training") as progress:
         trained = train_roughness(surveys, pins, settings, progress)
         write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)

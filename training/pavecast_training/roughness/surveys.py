@@ -12,7 +12,7 @@ from pavecast.checks import check
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
 from pavecast.errors import InputError, quoted
 from pavecast.fields import FIELDS, Field, field_named, plain_name, standard_choice
-from pavecast.jobs.traffic import TRAFFIC_FIELDS, lane_traffic
+from pavecast.jobs.traffic import TRAFFIC_FIELDS, Traffic, lane_traffic
 from pavecast_training.roughness.folds import Groups, groups_of
 from pavecast_training.synthetic import SYNTHETIC_FIELD
 
@@ -54,7 +54,7 @@ class Surveys:
     def varies(self, column: str) -> bool:
         """By more than the rounding in a table, as when one yearly load was turned into cumulative ones."""
         low, high = self.span(column)
-        return high - low > 1e-3 * max(abs(low), abs(high))
+        return high - low > (1e-3 if column in Traffic._fields else 1e-9) * max(abs(low), abs(high))
 
     @property
     def load_column(self) -> str:
