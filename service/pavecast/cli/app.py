@@ -13,6 +13,7 @@ from pavecast.options import problems_of
 
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
+EXIT_PIPE_CLOSED = 141
 _TRAINING_LIBRARIES = {"matplotlib", "scipy", "threadpoolctl"}
 
 app = App(name="pavecast", help="Predict road roughness, and the condition of unsurveyed lanes.")
@@ -48,6 +49,7 @@ def main() -> None:
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(EXIT_PIPE_CLOSED)
     except PavecastError as error:
         _refuse(str(error))
     except ImportError as error:
