@@ -1,0 +1,70 @@
+// A model's card: what it is, where it holds, and how well.
+
+import { html, panel } from "./dom.js";
+import { numberColumn, pagedTable, table, textColumn } from "./table.js";
+import { exact, label, listed, rounded, sentence } from "./words.js";
+
+export const directionName = (direction) => ({ 1: "with the chainage", "-1": "against the chainage" })[direction];
+
+export function cardView(card) {
+  const lanes = card.parts.lanes;
+  const facts = [
+    ["Method", card.method],
+    ["Data", card.data_credit],
+    lanes && ["Lanes", `Predicts ${listed(lanes.predicted_lanes)} from lane ${lanes.surveyed_lane}`],
+    ["Version", html("code", card.version)],
+  ];
+  return html(
+    "div.results",
+    html(
+      "div.side-by-side.roomy",
+      panel(
+        "About this model",
+        sentence(card.description),
+        html("dl", facts.filter(Boolean).map(([term, fact]) => [html("dt", term), html("dd", fact)])),
+        card.notes.length > 0 && [html("h3", "Before you rely on it"), html("ul.notes", card.notes.map((note) => html("li", note)))],
+      ),
+      panel(
+        "Where it holds",
+        "A model holds for roads like those it was fitted to.",
+        html("p.support", "Results outside these ranges are flagged. For another network, train on its own surveys."),
+        rangesTable(card.inputs),
+        lanes?.stretches.length > 0 && stretchesTable(lanes.stretches),
+      ),
+    ),
+    Object.values(card.validation).map(scoresPanel),
+  );
+}
+
+function rangesTable(inputs) {
+  const columns = [
+    inputs.some(({ surface }) => surface) && textColumn("Surface", ({ surface }) => label(surface ?? "all")),
+    textColumn("Input", ({ name }) => label(name)),
+    numberColumn("From", ({ low }) => rounded(low)),
+    numberColumn("To", ({ high }) => rounded(high)),
+    textColumn("Unit", ({ unit }) => unit),
+  ];
+  return table("Trained ranges", columns.filter(Boolean), inputs);
+}
+
+function stretchesTable(stretches) {
+  const columns = [
+    textColumn("Road", ({ road }) => road ?? "Not named"),
+    textColumn("Direction", ({ direction }) => directionName(direction)),
+    numberColumn("From (km)", ({ from_km: km }) => exact(km)),
+    numberColumn("To (km)", ({ to_km: km }) => exact(km)),
+  ];
+  return pagedTable("Trained stretches", columns, stretches);
+}
+
+function scoresPanel({ title, protocol, rows }) {
+  const shown = (value) => {
+    if (typeof value === "boolean") return value ? "Yes" : "No";
+    return typeof value === "string" ? label(value) : exact(value);
+  };
+  const columns = [...new Set(rows.flatMap(Object.keys))].map((name) => {
+    const column = rows.some((row) => typeof row[name] === "number") ? numberColumn : textColumn;
+    return column(label(name), (row) => shown(row[name]));
+  });
+  return panel(title, null, html("p.support", protocol), table(title, columns, rows));
+}

@@ -1,0 +1,64 @@
+// The view of one typed section, for a roughness model.
+
+import { post } from "./api.js";
+import { html, panel } from "./dom.js";
+import { forecastPanel } from "./forecast-panel.js";
+import { blamed, caseChooser, fieldNamed, Form, group, liveForm } from "./form.js";
+import { failure, Outlet } from "./outlet.js";
+import { planForm, withoutTreatment } from "./plan-form.js";
+import { rulesPanel } from "./rules-panel.js";
+import { label } from "./words.js";
+
+const WITH_AADT = ["truck_percent", "esal_per_truck", "direction_percent", "lane_percent"];
+const PLACEHOLDERS = new Map([["direction_percent", "50"], ["lane_percent", "100"], ["iri_m_km", "If known"]]);
+
+function sectionFields(card, form) {
+  const job = card.jobs.forecast;
+  const add = (name, more) =>
+    form.add({ ...fieldNamed(job, name), placeholder: PLACEHOLDERS.get(name), ...more }, job.example[name]);
+  const [forms = []] = job.one_of;
+  const trafficNames = forms.length ? [...forms, ...WITH_AADT] : [];
+  const own = new Set(["surface", "age_years", "iri_m_km", ...card.jobs.iri.fields.map(({ name }) => name), "id"]);
+  for (const name of [...trafficNames, "id"]) own.delete(name);
+  const more = (name) => ({ wide: name === "surface", ...(name === "iri_m_km" && { title: "Measured IRI" }) });
+  const section = group("Section", [...own].map((name) => add(name, more(name))));
+  if (!forms.length) return section;
+
+  const fieldsOf = (name) => [add(name, { wide: true }), ...(name === "aadt" ? WITH_AADT.map((each) => add(each)) : [])];
+  const cases = forms.map((name) => [name, label(name), fieldsOf(name)]);
+  const given = caseChooser("Given as", cases, forms.find((name) => name in job.example));
+  return [section, group("Traffic", given, cases.map(([, , fields]) => fields))];
+}
+
+export function forecastSection(card) {
+  const [form, planned] = [new Form(), planForm(card, { network: false })];
+  const results = new Outlet("div.results", (error) => {
+    const refusal = blamed(error, form, planned.form);
+    return refusal && failure(refusal);
+  });
+
+  async function answer(signal) {
+    const [section, plan] = [form.values(), planned.values()];
+    const untreated = withoutTreatment(plan);
+    const plans = Object.keys(untreated).length < Object.keys(plan).length ? [untreated, plan] : [plan];
+    const forecast = async (options) =>
+      (await post(card, "forecast", { sections: [section], ...options }, signal)).predictions[0];
+    const [predictions, rules] = await Promise.all([Promise.all(plans.map(forecast)), explained(card, section, signal)]);
+    return [forecastPanel(card, plan, predictions), rules];
+  }
+
+  const update = (waitMs) => results.show(answer, waitMs);
+  const inputs = liveForm(update, sectionFields(card, form), planned.nodes);
+  update(0);
+  return html("div.workspace", inputs, results.node);
+}
+
+/** A forecast from a measurement can stand where the rules have no answer. */
+async function explained(card, section, signal) {
+  const taken = Object.entries(section).filter(([name]) => fieldNamed(card.jobs.iri, name));
+  try {
+    return rulesPanel((await post(card, "rules", { sections: [Object.fromEntries(taken)] }, signal)).explanations[0]);
+  } catch (error) {
+    return panel("Which rules fire", null, failure(error));
+  }
+}

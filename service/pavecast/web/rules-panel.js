@@ -1,0 +1,55 @@
+// The rule viewer: where a section lies in each membership function, and which rules fire.
+
+import { chart, dot, legend, line, upright } from "./chart.js";
+import { html, panel } from "./dom.js";
+import { numberColumn, pagedTable, textColumn } from "./table.js";
+import { counted, label, percent, rounded, titled, twoPlaces, withUnit } from "./words.js";
+
+const TONES = 5;
+const tone = (position) => `series-${position % TONES}`;
+
+export function rulesPanel({ surface, predicted_iri_m_km: iri, inputs, rules }) {
+  const strongestFirst = rules.toSorted((one, other) => other.strength - one.strength);
+  const share = ({ strength }) => html("span.share", html("meter", { value: strength, "aria-hidden": "true" }), percent(strength));
+  const columns = [
+    textColumn("Rule", ({ text }) => text),
+    textColumn("Strength", share),
+    numberColumn("Its IRI (m/km)", ({ output }) => twoPlaces(output)),
+  ];
+  const how =
+    rules.length === 1
+      ? "This surface has one rule, which always holds."
+      : `Of its ${counted(rules.length, "rule")}, the strongest carries ${percent(strongestFirst[0].strength)} of that answer.`;
+  return panel(
+    "Which rules fire",
+    `A typical ${label(surface)} section with these inputs is at ${twoPlaces(iri)} m/km today.`,
+    html("p.support", how, " These rules describe the surface as a whole, and do not use this section's measured IRI."),
+    html("div.side-by-side", inputs.filter(({ memberships }) => memberships.length).map(membershipChart)),
+    pagedTable("Rules", columns, strongestFirst),
+  );
+}
+
+function membershipChart(input) {
+  const { x: xs, value, unit, memberships } = input;
+  const [first, last] = [xs[0], xs.at(-1)];
+  const marked = Math.min(Math.max(value, first), last);
+  // The service spaces the samples of a logarithmic input by ratio.
+  const log = first >= 0 && xs[xs.length >> 1] < first + 0.4 * (last - first);
+  const draw = (frame) => [
+    memberships.map(({ curve }, at) => line(frame, tone(at), xs, curve)),
+    upright(frame, "marker", marked),
+    marked === value && memberships.map(({ degree }, at) => dot(frame, tone(at), value, degree)),
+  ];
+  return html(
+    "div",
+    html("h3", `${label(input.name)}: ${withUnit(rounded(value), unit)}`, marked !== value && " (off the chart)"),
+    chart({
+      title: `Membership functions of ${input.label}`,
+      height: 190,
+      x: { title: titled(input), domain: [first, last], log },
+      y: { title: "Membership (0 to 1)", domain: [0, 1] },
+      draw,
+    }),
+    legend(...memberships.map(({ name, degree }, at) => ["stroke", tone(at), `${name} ${twoPlaces(degree)}`])),
+  );
+}

@@ -1,0 +1,65 @@
+// Numbers and column names as an engineer reads them.
+
+const LABELS = new Map(
+  Object.entries({
+    age_years: "Age",
+    cumulative_esal: "Cumulative load",
+    annual_esal: "Yearly load",
+    aadt: "AADT",
+    truck_percent: "Trucks",
+    esal_per_truck: "Truck factor",
+    direction_percent: "Direction share",
+    lane_percent: "Lane share",
+    chainage_km: "Chainage",
+    lat: "Latitude",
+    lon: "Longitude",
+    iri_m_km: "IRI",
+    rut_mm: "Rut depth",
+    crack_pct: "Cracking",
+    ravelling_pct: "Ravelling",
+    texture_mm: "Texture",
+    r2: "R²",
+  }),
+);
+const CAPITALS = /\b(iri|psi|pcr|ac|dbst|anfis|rmse|mae|mse|rmspe|mape|re)\b/g;
+const UNIT_ENDINGS = [
+  [/ m km$/, " (m/km)"],
+  [/ (percent|pct)$/, " (%)"],
+  [/ (years|km|mm)$/, " ($1)"],
+];
+const NO_VALUE = "–";
+
+export function label(name) {
+  if (LABELS.has(name)) return LABELS.get(name);
+  const words = UNIT_ENDINGS.reduce((text, ending) => text.replace(...ending), name.replaceAll("_", " "));
+  return words.replace(CAPITALS, (word) => word.toUpperCase()).replace(/^./, (first) => first.toUpperCase());
+}
+
+export const titled = ({ name, unit }) => (unit ? `${label(name)} (${unit})` : label(name));
+
+export const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
+
+function formatter(options) {
+  const { format } = new Intl.NumberFormat("en", options);
+  return (value) => (Number.isFinite(value) ? format(value) : NO_VALUE);
+}
+
+export const twoPlaces = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const amount = formatter({ maximumFractionDigits: 1 });
+export const exact = formatter({ maximumFractionDigits: 4 });
+export const compact = formatter({ notation: "compact", maximumSignificantDigits: 4 });
+export const rounded = formatter({ maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
+
+/** A share that is not quite none or all is never rounded to either. */
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share > 0.995 && share < 1 - 1e-9 ? ">99%" : `${Math.round(share * 100)}%`;
+}
+
+export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items.map(String));
+
+export const interval = (low, high) => (low === null ? NO_VALUE : `${twoPlaces(low)} to ${twoPlaces(high)}`);
+
+export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
