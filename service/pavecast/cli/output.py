@@ -70,7 +70,7 @@ def refuse_overwriting(source: Path, *targets: Path | None) -> None:
 
 @contextmanager
 def progress(destination: Destination) -> Iterator[Callable[[float | None], None]]:
-    """A bar on a terminal, for a table of more than one chunk. None is an unknown fraction."""
+    """A bar, on a terminal that the table is not going to. None is an unknown fraction."""
     if not sys.stderr.isatty() or (destination.path is None and sys.stdout.isatty()):
         yield lambda _: None
         return

@@ -29,6 +29,7 @@ _STEMS = {
     "survey_date": ("date of survey", "date surveyed", "inspection date", "survey year"),
     "surfacing_date": (
         *("date of surfacing", "last surfacing", "last surfaced", "resurfacing date", "construction date"),
+        *("last overlay", "date of last overlay", "overlay date", "date of last surfacing"),
         *("last surfacing date", "surfacing year", "year surfaced", "construction year", "year built"),
     ),
     "length_km": ("section length", "segment length"),

@@ -137,6 +137,7 @@ def _refuse_missing(
     missing = [group for group in groups if available.isdisjoint(group)]
     if not missing:
         return
+    missing = [(*group, SURFACING_DATE.name) if group == ("age_years",) else group for group in missing]
     unknown = [header for header in headers if not vocabulary.meaning(header)]
     listed = ", ".join(map(quoted, (unknown or headers)[:_MOST_HEADERS_LISTED]))
     more = ", ..." if len(unknown or headers) > _MOST_HEADERS_LISTED else ""

@@ -102,7 +102,7 @@ def test_repeated_headers_lose_nothing():
 
 
 def test_a_missing_column_is_named_beside_the_headers_not_understood():
-    with pytest.raises(InputError, match=r"no column for age_years.*'Alter'"):
+    with pytest.raises(InputError, match=r"no column for age_years or surfacing_date.*'Alter'"):
         table_of("id,Alter\na,1\n", wanted=Wanted((FIELDS["age_years"].as_required(),)))
 
 

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -37,6 +37,20 @@ def test_percentages_dates_errors_and_merged_cells_read_as_they_are_shown():
 def test_a_number_cell_among_words_is_not_taken_for_thousands():
     content = workbook_of([["id", "chainage_km"], ["a", 1.234], ["b", "not known"]])
     assert values(content, "chainage_km") == [1.234, None]
+
+
+def test_a_column_of_mixed_types_keeps_each():
+    def fill(sheet, book):
+        sheet.write_column(0, 0, ["survey_date", "not known", True, 2.5])
+        sheet.write(4, 0, datetime(1970, 1, 3, 9), book.add_format({"num_format": "dd/mm/yyyy"}))
+
+    assert read(workbook(fill)).kept["survey_date"].to_list() == [
+        "not known",
+        True,
+        2.5,
+        datetime(1970, 1, 3, 9),
+    ]
+    assert values(workbook(fill), "survey_date")[-1] == 2
 
 
 def test_the_sheet_with_the_table_is_found_and_two_need_a_choice():

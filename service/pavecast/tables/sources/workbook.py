@@ -3,6 +3,7 @@
 import io
 import zipfile
 import zlib
+from datetime import datetime
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -22,7 +23,7 @@ _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]+$"
 _LARGEST_EXACT_WHOLE = 2**53
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError),
-    *(KeyError, UnicodeError, ElementTree.ParseError, fastexcel.FastExcelError, pl.exceptions.PolarsError),
+    *(KeyError, ValueError, ElementTree.ParseError, fastexcel.FastExcelError, pl.exceptions.PolarsError),
 )
 
 
@@ -41,6 +42,8 @@ def read_workbook(content: bytes, sheet_name: str | None, vocabulary: Vocabulary
         workbook = fastexcel.read_excel(content)
         sheets = [_load(workbook, name, xml.facts(name), vocabulary) for name in names if _is_grid(xml, name)]
         return _source_of(_the_table([sheet for sheet in sheets if sheet]))
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(f"This is not a whole .xlsx workbook: {quoted(error, 100)}") from None
 
@@ -97,7 +100,7 @@ def _source_of(sheet: _Sheet) -> Source:
 
 
 def _typed(text: pl.Series, facts: pl.DataFrame) -> pl.Series:
-    """A column of only numbers or only dates gets that type. In a mixed one each number stays a number."""
+    """A column of only numbers or only dates gets that type. In a mixed one each cell keeps its own."""
     is_moment = text.str.contains(_MOMENT).fill_null(False)
     numbers = facts.filter((facts["type"] == "n") & ~is_moment.gather(facts["row"]) & (facts["value"] != ""))
     errors = facts.filter(type="e")
@@ -114,6 +117,10 @@ def _typed(text: pl.Series, facts: pl.DataFrame) -> pl.Series:
     for row, value, percent in zip(numbers["row"], values, numbers["percent"], strict=True):
         if value is not None:
             cells[row] = f"{value * 100:.15g}%" if percent else int(value) if _is_whole(value) else value
+    for row in facts.filter((facts["type"] == "n") & is_moment.gather(facts["row"]))["row"]:
+        cells[row] = datetime.fromisoformat(text[row])
+    for row, digit in facts.filter(type="b").select("row", "value").iter_rows():
+        cells[row] = digit == "1"
     return column_of(text.name, cells)
 
 
