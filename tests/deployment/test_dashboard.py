@@ -39,7 +39,8 @@ def query(service, tmp_path_factory):
 
     with started(program("prometheus"), *flags, f"--web.listen-address=127.0.0.1:{port}", cwd=folder) as run:
         wait_for(lambda: is_ready(port, run, "/-/ready"))
-        wait_for(lambda: use(service) or ask("rate(pavecast_failed_rows_total[5m]) > 0"))
+        # A rate needs two scrapes that both came after a request.
+        wait_for(lambda: use(service) or ask("max(changes(pavecast_failed_rows_total[5m])) >= 2"))
         yield ask
 
 
