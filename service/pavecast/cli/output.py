@@ -22,7 +22,6 @@ from pavecast.tables.writing import whole_file, write_frames
 
 EXIT_ROWS_FAILED = 1
 _EXIT_BY_SIGNAL = 128
-_SIGPIPE = 13
 _MOST_ROWS_SHOWN = 24
 _YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
 
@@ -48,12 +47,8 @@ class Destination(NamedTuple):
             return
         # As an exception, a request to stop clears away the unfinished file.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_EXIT_BY_SIGNAL + number))
-        try:
-            with whole_file(self.path) as file:
-                write_frames(frames, file, self.form, table.origin, options)
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            sys.exit(_EXIT_BY_SIGNAL + _SIGPIPE)
+        with whole_file(self.path) as file:
+            write_frames(frames, file, self.form, table.origin, options)
 
 
 def refuse_overwriting(source: Path, *targets: Path | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 from polars.io.plugins import register_io_source
 
@@ -47,13 +48,18 @@ def write_columnar(frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format)
 
 def _write_stream(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     """Polars writes only whole streams, so each piece's is spliced in, less its schema and its end."""
-    parts = (
-        frame.slice(start, _BATCH_ROWS)
-        for frame in frames
-        for start in range(0, frame.height or 1, _BATCH_ROWS)
-    )
-    for number, part in enumerate(parts):
+    for number, part in enumerate(part for frame in frames for part in _batches(frame)):
         stream = memoryview(part.write_ipc_stream(None, compat_level=_WIDELY_READ).getvalue())
         schema_bytes = 8 + int.from_bytes(stream[4:8], "little")
         file.write(stream[schema_bytes if number else 0 : -len(_END_OF_STREAM)])
     file.write(_END_OF_STREAM)
+
+
+def _batches(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    text_lists = [at for at, dtype in enumerate(frame.dtypes) if dtype == pl.List(pl.String)]
+    for start in range(0, frame.height or 1, _BATCH_ROWS):
+        part = frame.slice(start, _BATCH_ROWS)
+        # A slice of such a column still holds every row's text, and each batch would convert it all.
+        for at in text_lists:
+            part.replace_column(at, part.to_series(at)[np.arange(part.height, dtype=np.uint32)])
+        yield part
