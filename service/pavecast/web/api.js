@@ -38,13 +38,20 @@ export const get = async (path, signal) => (await accepted(path, { signal })).js
 export const modelPath = (name) => `v1/models/${encodeURIComponent(name)}`;
 
 export async function post(card, job, request, signal) {
-  const init = { method: "POST", headers: { "content-type": JSON_TYPE }, body: JSON.stringify(request), signal };
+  const init = {
+    method: "POST",
+    headers: { "content-type": JSON_TYPE },
+    body: JSON.stringify(request),
+    signal,
+  };
   return (await accepted(`${modelPath(card.name)}/${job}`, init)).json();
 }
 
 /** Sends a blob as its own type. An option that is a list is repeated in the query. */
 export function postFile(card, job, blob, options, { accept = JSON_TYPE, signal }) {
-  const pairs = Object.entries(options).flatMap(([name, given]) => [given].flat().map((value) => [name, value]));
+  const pairs = Object.entries(options).flatMap(([name, given]) =>
+    [given].flat().map((value) => [name, value]),
+  );
   const path = `${modelPath(card.name)}/${job}?${new URLSearchParams(pairs)}`;
   return accepted(path, { method: "POST", headers: { accept }, body: blob, signal });
 }

@@ -35,7 +35,9 @@ function tickStep({ domain: [low, high], whole }, most) {
 function ticks(axis, most) {
   const [low, high] = axis.domain;
   if (axis.log) {
-    const powers = Array.from({ length: 16 }, (_, power) => 10 ** power).filter((tick) => tick >= low && tick <= high);
+    const powers = Array.from({ length: 16 }, (_, power) => 10 ** power).filter(
+      (tick) => tick >= low && tick <= high,
+    );
     const every = Math.ceil(powers.length / (most + 1));
     if (powers.length > 1) return powers.filter((_, place) => place % every === 0);
   }

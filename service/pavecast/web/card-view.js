@@ -2,9 +2,7 @@
 
 import { html, panel } from "./dom.js";
 import { numberColumn, pagedTable, table, textColumn } from "./table.js";
-import { exact, label, listed, rounded, sentence } from "./words.js";
-
-export const directionName = (direction) => ({ 1: "with the chainage", "-1": "against the chainage" })[direction];
+import { directionName, exact, label, listed, rounded, sentence, toPlaces } from "./words.js";
 
 export function cardView(card) {
   const lanes = card.parts.lanes;
@@ -21,13 +19,25 @@ export function cardView(card) {
       panel(
         "About this model",
         sentence(card.description),
-        html("dl", facts.filter(Boolean).map(([term, fact]) => [html("dt", term), html("dd", fact)])),
-        card.notes.length > 0 && [html("h3", "Before you rely on it"), html("ul.notes", card.notes.map((note) => html("li", note)))],
+        html(
+          "dl",
+          facts.filter(Boolean).map(([term, fact]) => [html("dt", term), html("dd", fact)]),
+        ),
+        card.notes.length > 0 && [
+          html("h3", "Before you rely on it"),
+          html(
+            "ul.notes",
+            card.notes.map((note) => html("li", note)),
+          ),
+        ],
       ),
       panel(
         "Where it holds",
         "A model holds for roads like those it was fitted to.",
-        html("p.support", "Results outside these ranges are flagged. For another network, train on its own surveys."),
+        html(
+          "p.support",
+          "Results outside these ranges are flagged. For another network, train on its own surveys.",
+        ),
         rangesTable(card.inputs),
         lanes?.stretches.length > 0 && stretchesTable(lanes.stretches),
       ),
@@ -58,13 +68,17 @@ function stretchesTable(stretches) {
 }
 
 function scoresPanel({ title, protocol, rows }) {
-  const shown = (value) => {
-    if (typeof value === "boolean") return value ? "Yes" : "No";
-    return typeof value === "string" ? label(value) : exact(value);
-  };
-  const columns = [...new Set(rows.flatMap(Object.keys))].map((name) => {
-    const column = rows.some((row) => typeof row[name] === "number") ? numberColumn : textColumn;
-    return column(label(name), (row) => shown(row[name]));
-  });
+  function column(name) {
+    const numbers = rows.map((row) => row[name]).filter((value) => typeof value === "number");
+    // The same places all down a column, so that its decimal points line up.
+    const places = Math.max(0, ...numbers.map((value) => exact(value).split(".")[1]?.length ?? 0));
+    const number = toPlaces(places);
+    function cell({ [name]: value }) {
+      if (typeof value === "boolean") return value ? "Yes" : "No";
+      return typeof value === "string" ? label(value) : number(value);
+    }
+    return (numbers.length ? numberColumn : textColumn)(label(name), cell);
+  }
+  const columns = [...new Set(rows.flatMap(Object.keys))].map(column);
   return panel(title, null, html("p.support", protocol), table(title, columns, rows));
 }

@@ -1,6 +1,6 @@
 // Puts a lanes answer in order along each road, and joins neighbouring sections into stretches.
 
-import { directionName } from "./card-view.js";
+import { directionName } from "./words.js";
 
 // A step longer than this many usual ones is a gap in the survey.
 const GAP_STEPS = 1.5;
@@ -17,7 +17,9 @@ export function carriageways({ sections, predictions }, rowsEach) {
     const placed = Number.isFinite(sections.chainage_km?.[row]);
     const key = `${placed} ${direction} ${road}`;
     if (!groups.has(key)) {
-      const name = [road || "Unnamed road", directionName(direction), !placed && "no chainage"].filter(Boolean).join(", ");
+      const name = [road || "Unnamed road", directionName(direction), !placed && "no chainage"]
+        .filter(Boolean)
+        .join(", ");
       groups.set(key, { name, placed, rows: [] });
     }
     groups.get(key).rows.push(row);
@@ -31,7 +33,9 @@ export function carriageways({ sections, predictions }, rowsEach) {
 }
 
 function usualStep(at) {
-  const steps = Float64Array.from(at.slice(1), (place, before) => place - at[before]).filter((step) => step > 1e-6);
+  const steps = Float64Array.from(at.slice(1), (place, before) => place - at[before]).filter(
+    (step) => step > 1e-6,
+  );
   return steps.sort()[(steps.length - 1) >> 1] ?? 0.1;
 }
 

@@ -35,7 +35,12 @@ function addReadout(figure, cursor, { at, lines }, currentFrame) {
     const pixel = x(at[position]);
     cursor.setAttribute("transform", `translate(${pixel} ${top})`);
     cursor.setAttribute("y2", bottom - top);
-    replace(tip, lines(position).filter(Boolean).map((line) => html("div", line)));
+    replace(
+      tip,
+      lines(position)
+        .filter(Boolean)
+        .map((line) => html("div", line)),
+    );
     tip.classList.toggle("on-left", pixel > (left + right) / 2);
   }
   figure.tabIndex = 0;
@@ -55,22 +60,30 @@ function addReadout(figure, cursor, { at, lines }, currentFrame) {
 
 /** Each entry is `[shape, tone, text]`, or false to leave it out. */
 export const legend = (...entries) =>
-  html("ul.legend", entries.filter(Boolean).map(([shape, tone, text]) => html("li", html(`i.${shape}.${tone}`), text)));
+  html(
+    "ul.legend",
+    entries.filter(Boolean).map(([shape, tone, text]) => html("li", html(`i.${shape}.${tone}`), text)),
+  );
 
-const points = ({ x, y }, xs, ys) => xs.flatMap((value, at) => (ys[at] === null ? [] : `${x(value)},${y(ys[at])}`));
+const points = ({ x, y }, xs, ys) =>
+  xs.flatMap((value, at) => (ys[at] === null ? [] : `${x(value)},${y(ys[at])}`));
 
-export const line = (frame, tone, xs, ys) => svg(`polyline.line.${tone}`, { points: points(frame, xs, ys).join(" ") });
+export const line = (frame, tone, xs, ys) =>
+  svg(`polyline.line.${tone}`, { points: points(frame, xs, ys).join(" ") });
 
 export const band = (frame, tone, xs, lows, highs) =>
-  svg(`polygon.band.${tone}`, { points: [...points(frame, xs, highs), ...points(frame, xs, lows).reverse()].join(" ") });
+  svg(`polygon.band.${tone}`, {
+    points: [...points(frame, xs, highs), ...points(frame, xs, lows).reverse()].join(" "),
+  });
 
-export const dot = ({ x, y }, tone, atX, atY) => svg(`circle.dot.${tone}`, { cx: x(atX), cy: y(atY), r: 4.5 });
+export const dot = ({ x, y }, tone, atX, atY) =>
+  svg(`circle.dot.${tone}`, { cx: x(atX), cy: y(atY), r: 4.5 });
 
 export const upright = ({ x, top, bottom }, tone, atX) =>
   svg(`line.line.${tone}`, { x1: x(atX), x2: x(atX), y1: top, y2: bottom });
 
 /** A threshold or limit across the whole plot. */
-export const level = ({ y, left, right }, value, text) => [
+export const level = ({ y, left, right }, value, text = null) => [
   svg("line.line.limit", { x1: left, x2: right, y1: y(value), y2: y(value) }),
-  svg("text.note.limit", { x: left + 6, y: y(value) - 6 }, text),
+  text && svg("text.note.limit", { x: left + 6, y: y(value) - 6 }, text),
 ];

@@ -34,20 +34,36 @@ export function replace(node, ...parts) {
   return filled(node, [], parts);
 }
 
-export const button = (text, onclick, kind = "plain") => html(`button.${kind}`, { type: "button", onclick }, text);
+export const button = (text, onclick, kind = "plain") =>
+  html(`button.${kind}`, { type: "button", onclick }, text);
 
 /** A titled part of a result, with its answer in plain words before any chart. */
 export const panel = (title, answer, ...parts) =>
-  html("section.panel", { "aria-label": title }, html("h2", title), answer && html("p.answer", answer), parts);
+  html(
+    "section.panel",
+    { "aria-label": title },
+    html("h2", title),
+    answer && html("p.answer", answer),
+    parts,
+  );
 
-export const notice = (kind, title, ...parts) => html(`div.notice.${kind}`, html("strong", title), " ", parts);
+export const notice = (kind, title, ...parts) =>
+  html(`div.notice.${kind}`, html("strong", title), " ", parts);
 
 export const folded = (title, ...parts) => html("details", html("summary", title), parts);
 
 /** A modal box that leaves the page when it closes. */
 export function showDialog(title, ...parts) {
   const dialog = html("dialog", { "aria-label": title, onclose: () => dialog.remove() });
-  replace(dialog, html("header", html("h2", title), button("Close", () => dialog.close())), parts);
+  replace(
+    dialog,
+    html(
+      "header",
+      html("h2", title),
+      button("Close", () => dialog.close()),
+    ),
+    parts,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

@@ -3,8 +3,7 @@
 import { post } from "./api.js";
 
 const NETWORK_SECTIONS = 240;
-const MOST_ROAD_SECTIONS = 150;
-const SECTION_KM = 0.1;
+const ROAD_SECTIONS = 120;
 
 /** Park and Miller's generator. */
 function generator(state = 20_240_611) {
@@ -19,18 +18,21 @@ const idOf = (row) => `synthetic-${String(row + 1).padStart(3, "0")}`;
 async function networkRows(card) {
   const { uniform, normal } = generator();
   const { surfaces } = card.parts.iri;
+  const {
+    example,
+    one_of: [forms = []],
+  } = card.jobs.forecast;
   const sections = Array.from({ length: NETWORK_SECTIONS }, (_, row) => {
     const surface = surfaces[row % surfaces.length];
     const ranges = card.inputs.filter((range) => (range.surface ?? surface) === surface);
     // Young and lightly loaded, so that most stay inside the ranges for some years to come.
     const place = 0.03 + 0.27 * uniform();
     const drawn = ({ name, low, high }) => {
-      const share = name.endsWith("_esal") ? place * (0.1 + 0.5 * uniform()) : name === "age_years" ? place : uniform();
+      const usual = forms.includes(name) ? place * (0.1 + 0.5 * uniform()) : uniform();
+      const share = name === "age_years" ? place : usual;
       return [name, held(short(low + share * (high - low)), { low, high })];
     };
     const inputs = Object.fromEntries(ranges.map(drawn));
-    const [forms = []] = card.jobs.forecast.one_of;
-    const { example } = card.jobs.forecast;
     const [traffic] = [...forms.filter((name) => name in inputs), ...forms.filter((name) => name in example)];
     const kept = ([name]) => name === traffic || !forms.includes(name);
     return Object.fromEntries(Object.entries({ ...example, ...inputs, surface }).filter(kept));
@@ -41,7 +43,9 @@ async function networkRows(card) {
   return sections.map((section, row) => ({
     id: idOf(row),
     ...section,
-    iri_m_km: short((predictions[row].predicted_iri_m_km[0] ?? section.iri_m_km) * Math.exp(0.15 + 0.3 * normal())),
+    iri_m_km: short(
+      (predictions[row].predicted_iri_m_km[0] ?? section.iri_m_km) * Math.exp(0.15 + 0.3 * normal()),
+    ),
     length_km: short(0.5 + 2.5 * uniform()),
   }));
 }
@@ -50,16 +54,28 @@ function roadRows(card) {
   const { normal } = generator();
   const { example, fields } = card.jobs.lanes;
   const { indices, stretches } = card.parts.lanes;
-  const [{ road, direction, from_km: start, to_km: end } = { from_km: 0, to_km: Infinity }] = stretches;
-  const length = Math.min(MOST_ROAD_SECTIONS, Math.floor((end - start) / SECTION_KM) + 1);
+  const [{ road, direction, from_km: start, to_km: end } = { from_km: 0, to_km: 15 }] = stretches;
+  // A round length at which the example fits in the stretch.
+  const sectionKm = 10 ** Math.floor(Math.log10(Math.max(end - start, 2) / ROAD_SECTIONS));
   const rangeOf = (index) => [...card.inputs, ...fields].find(({ name }) => name === index);
-  let wear = 0;
-  return Array.from({ length }, (_, row) => {
-    wear = 0.9 * wear + 0.44 * normal();
-    const drawn = (index) => [index, held(short(example[index] * Math.exp(0.25 * wear + 0.08 * normal())), rangeOf(index))];
-    const chainage = Number((start + row * SECTION_KM).toFixed(3));
-    return { id: idOf(row), road, direction, chainage_km: chainage, ...Object.fromEntries(indices.map(drawn)) };
-  });
+  // Neighbouring sections are alike, as on a real road.
+  const wanderer = (index) => {
+    const { low, high } = rangeOf(index);
+    const spread = 0.4 * Math.min(example[index] - low, high - example[index]);
+    let offset = 0;
+    return () => {
+      offset = 0.85 * offset + 0.53 * normal();
+      return [index, held(short(example[index] + spread * offset), { low, high })];
+    };
+  };
+  const wanderers = indices.map(wanderer);
+  return Array.from({ length: ROAD_SECTIONS }, (_, row) => ({
+    id: idOf(row),
+    road,
+    direction,
+    chainage_km: Number((start + row * sectionKm).toFixed(3)),
+    ...Object.fromEntries(wanderers.map((next) => next())),
+  }));
 }
 
 export async function exampleFile(card) {
@@ -67,5 +83,8 @@ export async function exampleFile(card) {
   const names = [...new Set(rows.flatMap(Object.keys))];
   const cell = (value) => (typeof value === "string" ? `"${value.replaceAll('"', '""')}"` : value);
   const lines = [[...names, "synthetic"], ...rows.map((row) => [...names.map((name) => row[name]), "yes"])];
-  return new File(lines.map((line) => `${line.map(cell).join(",")}\n`), "synthetic-example.csv");
+  return new File(
+    lines.map((line) => `${line.map(cell).join(",")}\n`),
+    "synthetic-example.csv",
+  );
 }

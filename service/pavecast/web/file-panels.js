@@ -8,10 +8,14 @@ import { numberColumn, pagedTable, textColumn } from "./table.js";
 import { amount, counted } from "./words.js";
 
 const FAILED = "Rows that failed";
-const IRI_UNITS = [["m_km", "m/km"], ["in_mi", "in/mi"]];
+const IRI_UNITS = [
+  ["m_km", "m/km"],
+  ["in_mi", "in/mi"],
+];
 
 export function readingSummary(fileName, rows, failed) {
-  const showFailed = ({ target }) => target.closest(".results").querySelector(`[aria-label="${FAILED}"]`).focus();
+  const showFailed = ({ target }) =>
+    target.closest(".results").querySelector(`[aria-label="${FAILED}"]`).focus();
   return html(
     "div",
     html("p.file-name", html("b", fileName)),
@@ -25,7 +29,10 @@ export function readingSummary(fileName, rows, failed) {
 
 /** `download(options, mediaType)` gives the result as a blob. */
 export function downloadBar(fileName, ending, download) {
-  const [formatField, format] = chooser("Format", FORMATS.map(([, type, title]) => [type, title]));
+  const [formatField, format] = chooser(
+    "Format",
+    FORMATS.map(([, type, title]) => [type, title]),
+  );
   const [unitField, unit] = chooser("IRI in", IRI_UNITS);
   format.value = formatOf(fileName)[1];
   const progress = new Outlet("div.download-state");

@@ -68,7 +68,8 @@ export function fileView(card) {
     const { sections, predictions, notes } = answered;
     const rowsEach = card.parts.lanes?.predicted_lanes.length ?? 1;
     const failed = positions(sections.row.length, (row) => predictions.error[row * rowsEach] !== null);
-    const download = async (more, accept) => (await send(source, { on_error: "row", ...more }, { accept })).blob();
+    const download = async (more, accept) =>
+      (await send(source, { on_error: "row", ...more }, { accept })).blob();
     return [
       source.synthetic &&
         notice(
@@ -82,7 +83,11 @@ export function fileView(card) {
         { "aria-label": "The file" },
         readingSummary(source.name, sections.row.length, failed.length),
         downloadBar(source.name, `${card.name}-${job.name}`, download),
-        notes.length > 0 && html("ul.notes", notes.map((note) => html("li", note, reading.offers(note)))),
+        notes.length > 0 &&
+          html(
+            "ul.notes",
+            notes.map((note) => html("li", note, reading.offers(note))),
+          ),
       ),
       failed.length < sections.row.length && job.panels(card, options, answered),
       failed.length > 0 && failedPanel(answered, failed, rowsEach, reading.offers),
@@ -97,7 +102,10 @@ export function fileView(card) {
     chosenName.textContent = name;
     // What was said of one file's units must not be applied to the next.
     reading.clear();
-    update(0);
+    // On a phone the answer lies below the form, out of sight.
+    update(0).then(
+      () => results.node.offsetTop > target.offsetTop + innerHeight / 2 && results.node.scrollIntoView(),
+    );
   }
   const useFile = (file) => file && use(file.name, () => copyOf(file));
   const useExample = () => use("Synthetic example", async () => copyOf(await exampleFile(card), true));
@@ -110,7 +118,11 @@ export function fileView(card) {
   const target = html(
     "div.drop",
     html("b", "Drop a spreadsheet here"),
-    html("div.row", button("Choose a file", () => picker.click(), "primary"), button("Load an example", useExample)),
+    html(
+      "div.row",
+      button("Choose a file", () => picker.click(), "primary"),
+      button("Load an example", useExample),
+    ),
     chosenName,
     picker,
   );

@@ -41,7 +41,10 @@ export function forecastPanel(card, plan, predictions) {
     headline(plan, first),
     html("p.support", support(plan, first)),
     second && html("p.support", treatmentEffect(plan, first, second)),
-    flagList(shown.map((curve) => curve.flags), card.jobs.forecast.flags),
+    flagList(
+      shown.map((curve) => curve.flags),
+      card.jobs.forecast.flags,
+    ),
     forecastChart(plan, shown, names, years),
     folded("Year by year", table("Forecast by year", [yearColumn, ...columns], years)),
   );
@@ -51,7 +54,8 @@ function headline(plan, { iri, threshold_status: status, years_to_threshold: yea
   const last = yearName(plan, iri.length - 1);
   const threshold = `${exact(plan.threshold)} m/km`;
   if (status === "already_past") return `This section is already at or over the threshold of ${threshold}.`;
-  if (status === "within_horizon") return `This section is expected to reach ${threshold} in ${yearName(plan, year)}.`;
+  if (status === "within_horizon")
+    return `This section is expected to reach ${threshold} in ${yearName(plan, year)}.`;
   if (status) return `This section is expected to stay under ${threshold} through ${last}.`;
   return `This section is expected to be at ${twoPlaces(iri.at(-1))} m/km in ${last}.`;
 }
@@ -72,7 +76,10 @@ function treatmentEffect(plan, untreated, { iri, treatedIn }) {
   if (!treatedIn.length) return `No treatment falls due by ${last}.`;
   const when = listed(treatedIn.map((year) => yearName(plan, year)));
   const against = `against ${twoPlaces(untreated.iri.at(-1))} untreated`;
-  return [html("b", `Treated in ${when}`), `, it is at ${twoPlaces(iri.at(-1))} m/km in ${last}, ${against}.`];
+  return [
+    html("b", `Treated in ${when}`),
+    `, it is at ${twoPlaces(iri.at(-1))} m/km in ${last}, ${against}.`,
+  ];
 }
 
 function forecastChart(plan, curves, names, years) {
@@ -84,21 +91,23 @@ function forecastChart(plan, curves, names, years) {
     const { x, top, bottom, right } = frame;
     const shadeFrom = Math.max(x(beyond - 0.5), frame.left);
     const marks = curves.map((curve, at) => {
-      // Until its first treatment, the second curve lies on the first.
-      const from = at ? curve.treatedIn[0] - 1 : 0;
+      // Until its first treatment, the second curve lies on the first; there it drops from it.
+      const from = at ? curve.treatedIn[0] : 0;
       const [xs, iri, low, high] = [years, curve.iri, curve.low, curve.high].map((list) => list.slice(from));
       return [
         band(frame, tones[at], xs, low, high),
-        line(frame, tones[at], xs, iri),
+        line(frame, tones[at], [from, ...xs], [first.iri[from], ...iri]),
         curve.treatedIn.map((year) => dot(frame, "treated", year, curve.iri[year])),
       ];
     });
     return [
-      beyond < Infinity && svg("rect.beyond", { x: shadeFrom, y: top, width: right - shadeFrom, height: bottom - top }),
+      beyond < Infinity &&
+        svg("rect.beyond", { x: shadeFrom, y: top, width: right - shadeFrom, height: bottom - top }),
       marks,
       plan.threshold && level(frame, plan.threshold, `Threshold ${exact(plan.threshold)} m/km`),
       dot(frame, "main", 0, first.iri[0]),
-      first.years_to_threshold > 0 && dot(frame, "limit", first.years_to_threshold, first.iri[first.years_to_threshold]),
+      first.years_to_threshold > 0 &&
+        dot(frame, "limit", first.years_to_threshold, first.iri[first.years_to_threshold]),
     ];
   }
 
@@ -114,7 +123,10 @@ function forecastChart(plan, curves, names, years) {
       title: "Forecast IRI by year",
       height: 330,
       x: yearAxis(plan, [0, years.at(-1)]),
-      y: { title: "IRI (m/km)", domain: fromZero([plan.threshold], ...curves.flatMap(({ iri, high }) => [iri, high])) },
+      y: {
+        title: "IRI (m/km)",
+        domain: fromZero([plan.threshold], ...curves.flatMap(({ iri, high }) => [iri, high])),
+      },
       draw,
       readout: { at: years, lines },
     }),

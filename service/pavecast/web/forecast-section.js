@@ -10,7 +10,11 @@ import { rulesPanel } from "./rules-panel.js";
 import { label } from "./words.js";
 
 const WITH_AADT = ["truck_percent", "esal_per_truck", "direction_percent", "lane_percent"];
-const PLACEHOLDERS = new Map([["direction_percent", "50"], ["lane_percent", "100"], ["iri_m_km", "If known"]]);
+const PLACEHOLDERS = new Map([
+  ["direction_percent", "50"],
+  ["lane_percent", "100"],
+  ["iri_m_km", "If known"],
+]);
 
 function sectionFields(card, form) {
   const job = card.jobs.forecast;
@@ -18,16 +22,42 @@ function sectionFields(card, form) {
     form.add({ ...fieldNamed(job, name), placeholder: PLACEHOLDERS.get(name), ...more }, job.example[name]);
   const [forms = []] = job.one_of;
   const trafficNames = forms.length ? [...forms, ...WITH_AADT] : [];
-  const own = new Set(["surface", "age_years", "iri_m_km", ...card.jobs.iri.fields.map(({ name }) => name), "id"]);
+  const own = new Set([
+    "surface",
+    "age_years",
+    "iri_m_km",
+    ...card.jobs.iri.fields.map(({ name }) => name),
+    "id",
+  ]);
   for (const name of [...trafficNames, "id"]) own.delete(name);
-  const more = (name) => ({ wide: name === "surface", ...(name === "iri_m_km" && { title: "Measured IRI" }) });
-  const section = group("Section", [...own].map((name) => add(name, more(name))));
+  const more = (name) => ({
+    wide: name === "surface",
+    ...(name === "iri_m_km" && { title: "Measured IRI" }),
+  });
+  const section = group(
+    "Section",
+    [...own].map((name) => add(name, more(name))),
+  );
   if (!forms.length) return section;
 
-  const fieldsOf = (name) => [add(name, { wide: true }), ...(name === "aadt" ? WITH_AADT.map((each) => add(each)) : [])];
+  const fieldsOf = (name) => [
+    add(name, { wide: true }),
+    ...(name === "aadt" ? WITH_AADT.map((each) => add(each)) : []),
+  ];
   const cases = forms.map((name) => [name, label(name), fieldsOf(name)]);
-  const given = caseChooser("Given as", cases, forms.find((name) => name in job.example));
-  return [section, group("Traffic", given, cases.map(([, , fields]) => fields))];
+  const given = caseChooser(
+    "Given as",
+    cases,
+    forms.find((name) => name in job.example),
+  );
+  return [
+    section,
+    group(
+      "Traffic",
+      given,
+      cases.map(([, , fields]) => fields),
+    ),
+  ];
 }
 
 export function forecastSection(card) {
@@ -43,7 +73,10 @@ export function forecastSection(card) {
     const plans = Object.keys(untreated).length < Object.keys(plan).length ? [untreated, plan] : [plan];
     const forecast = async (options) =>
       (await post(card, "forecast", { sections: [section], ...options }, signal)).predictions[0];
-    const [predictions, rules] = await Promise.all([Promise.all(plans.map(forecast)), explained(card, section, signal)]);
+    const [predictions, rules] = await Promise.all([
+      Promise.all(plans.map(forecast)),
+      explained(card, section, signal),
+    ]);
     return [forecastPanel(card, plan, predictions), rules];
   }
 
@@ -57,7 +90,9 @@ export function forecastSection(card) {
 async function explained(card, section, signal) {
   const taken = Object.entries(section).filter(([name]) => fieldNamed(card.jobs.iri, name));
   try {
-    return rulesPanel((await post(card, "rules", { sections: [Object.fromEntries(taken)] }, signal)).explanations[0]);
+    return rulesPanel(
+      (await post(card, "rules", { sections: [Object.fromEntries(taken)] }, signal)).explanations[0],
+    );
   } catch (error) {
     return panel("Which rules fire", null, failure(error));
   }

@@ -37,7 +37,10 @@ export function caseChooser(title, cases, chosen = cases[0][0]) {
 
 function control({ kind, choices, low }) {
   if (choices?.length) {
-    return html("select", options(choices.map((choice) => (Array.isArray(choice) ? choice : [choice, label(choice)]))));
+    return html(
+      "select",
+      options(choices.map((choice) => (Array.isArray(choice) ? choice : [choice, label(choice)]))),
+    );
   }
   if (kind === "lines") return html("textarea", { rows: 3, spellcheck: "false" });
   // A browser's own number input drops a comma unasked, and so reads 2,7 as 27.
@@ -57,7 +60,12 @@ export class Form {
     const fault = html("p.fault", { id: `${id}-fault` });
     input.setAttribute("aria-describedby", fault.id);
     const title = field.title ?? label(field.name);
-    const caption = html("label", { for: id }, title, field.unit ? html("span.unit", ` ${field.unit}`) : null);
+    const caption = html(
+      "label",
+      { for: id },
+      title,
+      field.unit ? html("span.unit", ` ${field.unit}`) : null,
+    );
     const node = html(field.wide ? "div.field.wide" : "div.field", caption, input, fault);
     this.#entries.set(field.name, { field, title, input, fault, node });
     return node;

@@ -13,4 +13,5 @@ export const FORMATS = [
 
 /** By its name, since Windows gives CSV a workbook's type. Any other file goes as CSV, for the service to judge. */
 export const formatOf = (fileName) =>
-  FORMATS.find(([suffixes]) => suffixes.some((suffix) => fileName.toLowerCase().endsWith(suffix))) ?? FORMATS[0];
+  FORMATS.find(([suffixes]) => suffixes.some((suffix) => fileName.toLowerCase().endsWith(suffix))) ??
+  FORMATS[0];

@@ -11,7 +11,11 @@ import { failure, Outlet } from "./outlet.js";
 import { numberColumn, table, textColumn } from "./table.js";
 import { exact, interval, label, listed, sentence, titled, twoPlaces } from "./words.js";
 
-const DIRECTIONS = [["", "Not known"], [1, "With chainage"], [-1, "Against chainage"]];
+const DIRECTIONS = [
+  ["", "Not known"],
+  [1, "With chainage"],
+  [-1, "Against chainage"],
+];
 const VERBS = {
   needs_survey: ["needs a survey", "need a survey"],
   fail: ["is past a limit", "are past a limit"],
@@ -37,7 +41,10 @@ export function lanesSection(card) {
   const { surveyed_lane: surveyed, indices, coordinates } = card.parts.lanes;
   const inputs = liveForm(
     update,
-    group(`Measured in lane ${surveyed}`, indices.map((index) => add(index))),
+    group(
+      `Measured in lane ${surveyed}`,
+      indices.map((index) => add(index)),
+    ),
     group(
       "Place",
       add("road"),
@@ -62,12 +69,16 @@ function headline(predictions) {
 
 function lanesPanel(card, section, options, predictions) {
   const fields = indexFields(card);
-  const estimate = ({ name }) => (lane) => [
-    twoPlaces(lane[`predicted_${name}`]),
-    lane.no_better_than_mean?.split(" ").includes(name) ? "*" : null,
-    html("small", interval(lane[`predicted_${name}_low`], lane[`predicted_${name}_high`])),
-  ];
-  const verdict = (lane) => lane.verdict && html("span.verdict", html(`i.swatch.${VERDICTS[lane.verdict][0]}`), VERDICTS[lane.verdict][1]);
+  const estimate =
+    ({ name }) =>
+    (lane) => [
+      twoPlaces(lane[`predicted_${name}`]),
+      lane.no_better_than_mean?.split(" ").includes(name) ? "*" : null,
+      html("small", interval(lane[`predicted_${name}_low`], lane[`predicted_${name}_high`])),
+    ];
+  const verdict = (lane) =>
+    lane.verdict &&
+    html("span.verdict", html(`i.swatch.${VERDICTS[lane.verdict][0]}`), VERDICTS[lane.verdict][1]);
   const columns = [
     textColumn("Lane", (lane) => lane.predicted_lane),
     textColumn("Verdict", verdict),
@@ -77,9 +88,19 @@ function lanesPanel(card, section, options, predictions) {
   return panel(
     "The other lanes",
     headline(predictions),
-    flagList(predictions.map((lane) => lane.flags), card.jobs.lanes.flags),
-    html("div.side-by-side", fields.map((field) => acrossChart(card, field, section, options, predictions))),
-    legend(["point", "measured", "Measured"], ["point", "main", "Predicted"], ["wash", "main", "90% interval"]),
+    flagList(
+      predictions.map((lane) => lane.flags),
+      card.jobs.lanes.flags,
+    ),
+    html(
+      "div.side-by-side",
+      fields.map((field) => acrossChart(card, field, section, options, predictions)),
+    ),
+    legend(
+      ["point", "measured", "Measured"],
+      ["point", "main", "Predicted"],
+      ["wash", "main", "90% interval"],
+    ),
     table("Predictions by lane", columns, predictions),
     weak && html("p.hint", "* In validation, this prediction was no better than the index's mean."),
   );
@@ -87,9 +108,13 @@ function lanesPanel(card, section, options, predictions) {
 
 function acrossChart(card, field, section, options, predictions) {
   const surveyed = card.parts.lanes.surveyed_lane;
-  const lanes = [surveyed, ...predictions.map((each) => each.predicted_lane)].sort((one, other) => one - other);
+  const lanes = [surveyed, ...predictions.map((each) => each.predicted_lane)].sort(
+    (one, other) => one - other,
+  );
   const limit = options[`limit_${field.name}`];
-  const [values, lows, highs] = ["", "_low", "_high"].map((end) => predictions.map((each) => each[`predicted_${field.name}${end}`]));
+  const [values, lows, highs] = ["", "_low", "_high"].map((end) =>
+    predictions.map((each) => each[`predicted_${field.name}${end}`]),
+  );
   const draw = (frame) => [
     predictions.map(({ predicted_lane: lane }, at) => {
       const [place, top] = [lanes.indexOf(lane), frame.y(highs[at])];

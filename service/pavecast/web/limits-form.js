@@ -14,7 +14,8 @@ export const VERDICTS = {
   fail: ["fail", "Past a limit"],
 };
 
-export const indexFields = (card) => card.parts.lanes.indices.map((index) => fieldNamed(card.jobs.lanes, index));
+export const indexFields = (card) =>
+  card.parts.lanes.indices.map((index) => fieldNamed(card.jobs.lanes, index));
 
 export function limitsForm(card) {
   const form = new Form();

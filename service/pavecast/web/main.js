@@ -21,8 +21,15 @@ replace(document.querySelector("main"), page.node);
 page.show(async (signal) => {
   const { models } = await get("v1/models", signal);
   const body = new Outlet("div");
-  const choices = [["", "Choose a model"], ...models.map(({ name, synthetic }) => [name, synthetic ? `${name} (synthetic)` : name])];
-  const [picker, select] = chooser("Model", choices, () => (location.hash = `${select.value}/${address().view}`));
+  const choices = [
+    ["", "Choose a model"],
+    ...models.map(({ name, synthetic }) => [name, synthetic ? `${name} (synthetic)` : name]),
+  ];
+  const [picker, select] = chooser(
+    "Model",
+    choices,
+    () => (location.hash = `${select.value}/${address().view}`),
+  );
   const [about, bar] = [html("p.hint"), html("div.model-bar")];
   let [shownName, showView] = [null, null];
 
@@ -63,7 +70,9 @@ function welcome(models, unknownName) {
       html("span", sentence(description)),
     );
   const groups = Object.entries(KINDS).map(([kind, { title }]) => {
-    const own = models.filter((model) => model.kind === kind).sort((one, other) => one.synthetic - other.synthetic);
+    const own = models
+      .filter((model) => model.kind === kind)
+      .sort((one, other) => one.synthetic - other.synthetic);
     return own.length > 0 && [html("h2", title), html("div.tiles", own.map(tile))];
   });
   return html(
@@ -86,7 +95,12 @@ function modelViews(card) {
     ["section", "One section", kind.section],
     ["file", kind.file, fileView],
     ["card", "Model card", cardView],
-  ].map(([name, title, build]) => ({ name, build, link: html("a", { href: `#${card.name}/${name}` }, title), node: html("div") }));
+  ].map(([name, title, build]) => ({
+    name,
+    build,
+    link: html("a", { href: `#${card.name}/${name}` }, title),
+    node: html("div"),
+  }));
 
   function show(name) {
     const shown = views.find((view) => view.name === name) ?? views[0];
@@ -98,9 +112,17 @@ function modelViews(card) {
   }
   const nodes = [
     html("h1.unseen", `The model ${card.name}`),
-    html("nav.tabs", { "aria-label": "Views" }, views.map(({ link }) => link)),
+    html(
+      "nav.tabs",
+      { "aria-label": "Views" },
+      views.map(({ link }) => link),
+    ),
     card.synthetic &&
-      notice("synthetic", "Synthetic model.", "It was fitted to generated data, not to surveys. Use it for trials only, never for a budget."),
+      notice(
+        "synthetic",
+        "Synthetic model.",
+        "It was fitted to generated data, not to surveys. Use it for trials only, never for a budget.",
+      ),
     views.map(({ node }) => node),
   ];
   return { nodes, show };

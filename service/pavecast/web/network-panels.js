@@ -16,7 +16,12 @@ export function networkPanels(card, plan, answer) {
   const flags = flagList(answer.predictions.flags, card.jobs.forecast.flags, "section");
   return [
     plan.bands === "none" ? flags : conditionPanel(network, flags),
-    html("div.side-by-side.roomy", meanPanel(network), plan.threshold && duePanel(network), treatedPanel(network)),
+    html(
+      "div.side-by-side.roomy",
+      meanPanel(network),
+      plan.threshold && duePanel(network),
+      treatedPanel(network),
+    ),
     sectionsPanel(card, plan, answer),
   ];
 }
@@ -55,7 +60,10 @@ function yearBars({ plan, years, byLength, said }, title, series, height) {
       });
     });
   }
-  const lines = (year) => [yearName(plan, year), ...series.map(([, name, values]) => `${name}: ${said(values[year])}`).reverse()];
+  const lines = (year) => [
+    yearName(plan, year),
+    ...series.map(([, name, values]) => `${name}: ${said(values[year])}`).reverse(),
+  ];
   return chart({
     title,
     height,
@@ -73,16 +81,19 @@ function conditionPanel(network, flags) {
   const [good, bad, bandUnit] = plan.bands.split(/[, ]/);
   const columns = [
     numberColumn("Year", yearAxis(plan).format),
-    ...series.toReversed().map(([, name, values]) => numberColumn(`${name} (${unit})`, (year) => amount(values[year]))),
+    ...series
+      .toReversed()
+      .map(([, name, values]) => numberColumn(`${name} (${unit})`, (year) => amount(values[year]))),
     numberColumn("Mean IRI (m/km)", (year) => twoPlaces(network.mean[year])),
   ];
   return panel(
     "Condition by year",
-    `${percent(poor[0] / total)} of the network is poor in ${yearName(plan, 0)}, and ${percent(poor.at(-1) / total)} is expected to be by ${last}.`,
+    `The poor share of the network goes from ${percent(poor[0] / total)} to ${percent(poor.at(-1) / total)} by ${last}.`,
     html(
       "p.support",
-      `That is ${said(poor[0])}, then ${said(poor.at(-1))}, out of ${said(total)}. `,
-      withoutLength > 0 && `Sections are counted, as the file gives no length_km for ${amount(withoutLength)} of them.`,
+      `Of ${said(total)}, that is ${said(poor[0])} in ${yearName(plan, 0)} and ${said(poor.at(-1))} in ${last}. `,
+      withoutLength > 0 &&
+        `Sections are counted, as the file gives no length_km for ${amount(withoutLength)} of them.`,
     ),
     flags,
     yearBars(network, "Condition of the network by year", series, 300),

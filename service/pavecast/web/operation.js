@@ -24,15 +24,27 @@ export function operationBody(api, operation) {
     textColumn("Meaning", ([, response]) => response.description),
     textColumn("Types", ([, response]) => Object.keys(response.content).join(", ")),
   ];
-  const refusal = Object.values(responses).slice(1).flatMap(({ content }) => Object.values(content))[0];
+  const refusal = Object.values(responses)
+    .slice(1)
+    .flatMap(({ content }) => Object.values(content))[0];
   return html(
     "div.operation-body",
     description && html("p.support", description),
     trial(api, operation),
-    requestBody && folded("Request body", schemaTable(api, "Request body", requestBody.content[JSON_TYPE].schema)),
+    requestBody &&
+      folded("Request body", schemaTable(api, "Request body", requestBody.content[JSON_TYPE].schema)),
     inQuery.length > 0 && folded("Options in the query", schemaTable(api, "Options", query)),
-    answer && folded("Answer", schemaTable(api, "Answer", answer.schema), answer.example && listing(pretty(answer.example))),
-    folded("Statuses and errors", table("Statuses", statuses, Object.entries(responses)), refusal && schemaTable(api, "Error", refusal.schema)),
+    answer &&
+      folded(
+        "Answer",
+        schemaTable(api, "Answer", answer.schema),
+        answer.example && listing(pretty(answer.example)),
+      ),
+    folded(
+      "Statuses and errors",
+      table("Statuses", statuses, Object.entries(responses)),
+      refusal && schemaTable(api, "Error", refusal.schema),
+    ),
   );
 }
 
@@ -46,7 +58,8 @@ function trial(api, { method, path, parameters = [], requestBody, security = api
     fields.push(form.add({ name: "body", kind: "lines", wide: true }, example));
     form.input("body").rows = Math.min(example.split("\n").length, 14);
   }
-  const address = () => path.slice(1).replace(/{(\w+)}/g, (_, name) => encodeURIComponent(form.input(name).value));
+  const address = () =>
+    path.slice(1).replace(/{(\w+)}/g, (_, name) => encodeURIComponent(form.input(name).value));
   const body = () => (requestBody ? form.input("body").value : null);
 
   const command = listing("");
@@ -63,14 +76,29 @@ function trial(api, { method, path, parameters = [], requestBody, security = api
 
   const result = new Outlet("div");
   async function answer(signal) {
-    const response = await send(address(), { method, body: body(), headers: { "content-type": JSON_TYPE }, signal });
-    const text = response.headers.get("content-type")?.includes("json") ? pretty(await response.json()) : await response.text();
-    const shown = text.length > MOST_CHARACTERS_SHOWN ? `${text.slice(0, MOST_CHARACTERS_SHOWN)}\n… and more` : text;
+    const response = await send(address(), {
+      method,
+      body: body(),
+      headers: { "content-type": JSON_TYPE },
+      signal,
+    });
+    const text = response.headers.get("content-type")?.includes("json")
+      ? pretty(await response.json())
+      : await response.text();
+    const shown =
+      text.length > MOST_CHARACTERS_SHOWN ? `${text.slice(0, MOST_CHARACTERS_SHOWN)}\n… and more` : text;
     return [html("p.answer", `Status ${response.status}`), listing(shown)];
   }
   function onsubmit(event) {
     event.preventDefault();
     result.show(answer);
   }
-  return html("form.trial", { onsubmit, oninput: writeCommand }, html("div.fields", fields), command, html("button.primary", "Send"), result.node);
+  return html(
+    "form.trial",
+    { onsubmit, oninput: writeCommand },
+    html("div.fields", fields),
+    command,
+    html("button.primary", "Send"),
+    result.node,
+  );
 }

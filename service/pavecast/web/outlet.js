@@ -27,7 +27,15 @@ export class Outlet {
       content = await build(signal);
     } catch (error) {
       if (signal.aborted) return;
-      content = this.explain(error) ?? failure(error, html("div.row", button("Try again", () => this.show(build))));
+      content =
+        this.explain(error) ??
+        failure(
+          error,
+          html(
+            "div.row",
+            button("Try again", () => this.show(build)),
+          ),
+        );
     }
     if (signal.aborted) return;
     const hadFocus = this.node.contains(document.activeElement);

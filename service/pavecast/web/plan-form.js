@@ -24,7 +24,12 @@ export function planForm(card, { network }) {
   const surfaces = fieldNamed(job, "surface").choices.map((surface) => [surface, label(surface)]);
   const after = [
     number("treated_iri_m_km", "IRI after", "m/km", "1.0"),
-    form.add({ name: "treated_surface", title: "New surface", choices: [["", "Unchanged"], ...surfaces], wide: true }),
+    form.add({
+      name: "treated_surface",
+      title: "New surface",
+      choices: [["", "Unchanged"], ...surfaces],
+      wide: true,
+    }),
   ];
   const year = number("treatment_year", "In year", "", 5);
   const trigger = number("trigger_iri_m_km", "On reaching", "m/km", threshold);

@@ -1,21 +1,40 @@
 // What a user can say about a file, and buttons for what the service's messages suggest.
 
 import { button, folded, html } from "./dom.js";
-import { Form } from "./form.js";
+import { chooser, Form } from "./form.js";
 
 const FROM_THE_FILE = ["", "As the file shows"];
 const FIELDS = [
-  { name: "column", kind: "lines", title: "Columns, one on a line", placeholder: "Start Chainage=chainage_m" },
+  {
+    name: "column",
+    kind: "lines",
+    title: "Columns, one on a line",
+    placeholder: "Start Chainage=chainage_m",
+  },
   { name: "sheet", kind: "text", placeholder: "The one with a table" },
-  { name: "decimal", title: "Decimal mark", choices: [FROM_THE_FILE, ["point", "Point: 2.5"], ["comma", "Comma: 2,5"]] },
+  {
+    name: "decimal",
+    title: "Decimal mark",
+    choices: [FROM_THE_FILE, ["point", "Point: 2.5"], ["comma", "Comma: 2,5"]],
+  },
   { name: "date_order", choices: [FROM_THE_FILE, ["dmy", "Day first"], ["mdy", "Month first"]] },
   { name: "survey_date", kind: "date", title: "Survey date, if it has none" },
-  { name: "with_chainage", title: "Side that runs with the chainage", choices: [["", "Left"], ["right", "Right"]] },
+  {
+    name: "with_chainage",
+    title: "Side that runs with the chainage",
+    choices: [
+      ["", "Left"],
+      ["right", "Right"],
+    ],
+  },
   { name: "encoding", kind: "text", placeholder: "utf-8" },
 ];
 // The messages are shared with the command line, so they name flags, quoted as for a shell.
 const COLUMN_FLAG = /--column ((?:'[^']*'|"'")+|[\w@%+=:./-]*\w)(?: \(or (=[^)]+)\))?/g;
 const VALUE_FLAG = /--(decimal|date-order|encoding) (point|comma|dmy|mdy|cp\d+|utf-16)/g;
+const MISSING_COLUMN =
+  /no column for (.*?)(?:, nor for .*)?\. If it has .* (?:Headers not understood|The headers): (.*)/;
+const QUOTED = /'([^']*)'|"([^"]*)"/g;
 const PLACEHOLDER_HEADERS = ["Its header", "HEADER"];
 
 function suggestions(message) {
@@ -37,12 +56,34 @@ function suggestions(message) {
 
 export function readingForm() {
   const form = new Form();
-  const node = folded("How to read the file", html("div.fields", FIELDS.map((field) => form.add({ ...field, wide: true }))));
+  const node = folded(
+    "How to read the file",
+    html(
+      "div.fields",
+      FIELDS.map((field) => form.add({ ...field, wide: true })),
+    ),
+  );
 
   function apply({ name, value }) {
     const input = form.input(name);
     input.value = name === "column" ? `${input.value}\n${value}`.trim() : value;
     input.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  /** Asks which of the file's headers holds a column that was not found. */
+  function headerQuestion(message) {
+    const [, wanted, list = ""] = message.match(MISSING_COLUMN) ?? [];
+    // A header that the message cut short cannot be sent back.
+    const headers = [...list.matchAll(QUOTED)]
+      .map(([, one, other]) => one ?? other)
+      .filter((header) => !header.endsWith("..."));
+    if (!headers.length) return null;
+    const choices = [["", "Choose a header"], ...headers.map((header) => [header, header])];
+    return wanted.split(" or ").map((name) => {
+      const [field, select] = chooser(`Which column is ${name}?`, choices);
+      const use = () => select.value && apply({ name: "column", value: `${select.value}=${name}` });
+      return html("div.row", field, button("Use it", use));
+    });
   }
 
   /** What to show under a message that names an option. */
@@ -54,7 +95,10 @@ export function readingForm() {
       form.input(named.name).focus();
     }
     const choices = suggestions(message).map((choice) => button(choice.text, () => apply(choice)));
-    return html("div.row", choices, button("Set how to read the file", open, "link"));
+    return [
+      headerQuestion(message),
+      html("div.row", choices, button("Set how to read the file", open, "link")),
+    ];
   }
 
   function clear() {

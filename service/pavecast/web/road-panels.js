@@ -9,7 +9,7 @@ import { chooser } from "./form.js";
 import { indexFields, VERDICTS } from "./limits-form.js";
 import { stripChart } from "./strip-chart.js";
 import { numberColumn, pagedTable, positions, textColumn } from "./table.js";
-import { amount, counted, exact, label, listed, percent, titled } from "./words.js";
+import { amount, counted, exact, label, listed, percent, titled, withUnit } from "./words.js";
 
 const FEWEST_SHOWN = 10;
 
@@ -22,7 +22,8 @@ export function roadPanels(card, limits, answer) {
   const having = (verdict) => answered.filter((at) => predictions.verdict[at] === verdict).length;
   const flags = flagList(predictions.flags, card.jobs.lanes.flags, "lane section");
   const title = "Lanes along the road";
-  if (!predictions.verdict) return panel(title, "Set a limit to see which stretches need a survey.", flags, strips.node);
+  if (!predictions.verdict)
+    return panel(title, "Set a limit to see which stretches need a survey.", flags, strips.node);
 
   const [unsure, failing, passing] = ["needs_survey", "fail", "pass"].map(having);
   const share = percent(unsure / answered.length);
@@ -30,7 +31,10 @@ export function roadPanels(card, limits, answer) {
     panel(
       title,
       `${amount(unsure)} of ${counted(answered.length, "unsurveyed lane section")} (${share}) ${unsure === 1 ? "needs" : "need"} a survey.`,
-      html("p.support", `Of the rest, the model puts ${amount(passing)} within every limit and ${amount(failing)} past one.`),
+      html(
+        "p.support",
+        `Of the rest, the model puts ${amount(passing)} within every limit and ${amount(failing)} past one.`,
+      ),
       flags,
       strips.node,
     ),
@@ -41,7 +45,11 @@ export function roadPanels(card, limits, answer) {
 function stretchesPanel(lanes, predictions, ways, zoomTo) {
   const stretches = ways.flatMap((way) =>
     lanes.flatMap((lane, offset) =>
-      runs(way, (row) => predictions.needs_survey[row * lanes.length + offset]).map((run) => ({ way, lane, ...run })),
+      runs(way, (row) => predictions.needs_survey[row * lanes.length + offset]).map((run) => ({
+        way,
+        lane,
+        ...run,
+      })),
     ),
   );
   const size = ({ first, last }) => last - first + 1;
@@ -68,23 +76,42 @@ function stripViewer(card, limits, answer, ways) {
   const fields = indexFields(card);
   const charts = html("div");
   let [start, count] = [0, Infinity];
-  const [wayField, wayChoice] = chooser("Carriageway", ways.map(({ name }, at) => [at, name]), () => show(0, Infinity));
-  const [indexField, indexChoice] = chooser("Index", fields.map(({ name }) => [name, label(name)]), () => show(start, count));
+  const [wayField, wayChoice] = chooser(
+    "Carriageway",
+    ways.map(({ name }, at) => [at, name]),
+    () => show(0, Infinity),
+  );
+  const [indexField, indexChoice] = chooser(
+    "Index",
+    fields.map(({ name }) => [name, label(name)]),
+    () => show(start, count),
+  );
 
   function show(wantedStart, wantedCount) {
     const whole = ways[wayChoice.selectedIndex];
     count = Math.min(Math.max(Math.round(wantedCount), FEWEST_SHOWN), whole.rows.length);
     start = Math.min(Math.max(Math.round(wantedStart), 0), whole.rows.length - count);
-    const way = { ...whole, rows: whole.rows.slice(start, start + count), at: whole.at.slice(start, start + count) };
+    const way = {
+      ...whole,
+      rows: whole.rows.slice(start, start + count),
+      at: whole.at.slice(start, start + count),
+    };
     replace(charts, laneCharts(card, answer, way, fields[indexChoice.selectedIndex], limits));
   }
   const centre = (middle, size) => show(middle - size / 2, size);
   const zoom = (factor) => () => centre(start + count / 2, Math.max(count * factor, FEWEST_SHOWN));
   const move = (side) => () => show(start + (side * count) / 2, count);
-  const buttons = [["←", "Move back", move(-1)], ["→", "Move on", move(1)], ["+", "Zoom in", zoom(0.5)], ["−", "Zoom out", zoom(2)]].map(
-    ([sign, ariaLabel, act]) => Object.assign(button(sign, act), { ariaLabel, title: ariaLabel }),
+  const buttons = [
+    ["←", "Move back", move(-1)],
+    ["→", "Move on", move(1)],
+    ["+", "Zoom in", zoom(0.5)],
+    ["−", "Zoom out", zoom(2)],
+  ].map(([sign, ariaLabel, act]) => Object.assign(button(sign, act), { ariaLabel, title: ariaLabel }));
+  const zooming = html(
+    "div.row.zoom",
+    buttons,
+    button("All", () => show(0, Infinity)),
   );
-  const zooming = html("div.row.zoom", buttons, button("All", () => show(0, Infinity)));
   const node = html("div.strips", { tabindex: -1 }, html("div.row", wayField, indexField, zooming), charts);
 
   function zoomTo({ way, first, last }) {
@@ -106,7 +133,12 @@ function laneCharts(card, { sections, predictions }, way, field, limits) {
     return { number, title, tone: "main", value, low, high, verdict: column("verdict"), weak };
   });
   const value = (row) => sections[field.name][row];
-  const measured = { number: surveyed, title: `Lane ${surveyed}, measured: ${titled(field)}`, tone: "measured", value };
+  const measured = {
+    number: surveyed,
+    title: `Lane ${surveyed}, measured: ${titled(field)}`,
+    tone: "measured",
+    value,
+  };
   const lanes = [measured, ...predicted].sort((one, other) => one.number - other.number);
   const limit = limits[`limit_${field.name}`];
   const yDomain = fromZero([limit], ...lanes.map((lane) => way.rows.map(lane.high ?? lane.value)));
@@ -117,10 +149,15 @@ function laneCharts(card, { sections, predictions }, way, field, limits) {
       ["stroke", "measured", "Measured"],
       ["stroke", "main", "Predicted"],
       ["wash", "main", "90% band"],
+      limit !== undefined && ["stroke", "limit", withUnit(`Limit ${exact(limit)}`, field.unit)],
       ...(predictions.verdict ? Object.values(VERDICTS).map(([tone, words]) => ["swatch", tone, words]) : []),
     ),
     weak.length > 0 &&
-      notice("caution", "Weak prediction.", `${label(field.name)} in ${listed(weak)} was no better than its mean in validation.`),
+      notice(
+        "caution",
+        "Weak prediction.",
+        `${label(field.name)} in ${listed(weak)} was no better than its mean in validation.`,
+      ),
     lanes.map((lane) => stripChart(lane, view)),
   ];
 }

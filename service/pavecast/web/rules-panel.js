@@ -1,7 +1,7 @@
 // The rule viewer: where a section lies in each membership function, and which rules fire.
 
 import { chart, dot, legend, line, upright } from "./chart.js";
-import { html, panel } from "./dom.js";
+import { html, panel, svg } from "./dom.js";
 import { numberColumn, pagedTable, textColumn } from "./table.js";
 import { counted, label, percent, rounded, titled, twoPlaces, withUnit } from "./words.js";
 
@@ -10,7 +10,9 @@ const tone = (position) => `series-${position % TONES}`;
 
 export function rulesPanel({ surface, predicted_iri_m_km: iri, inputs, rules }) {
   const strongestFirst = rules.toSorted((one, other) => other.strength - one.strength);
-  const share = ({ strength }) => html("span.share", html("meter", { value: strength, "aria-hidden": "true" }), percent(strength));
+  const bar = (strength) =>
+    svg("svg", { "aria-hidden": "true" }, svg("rect.bar.main", { width: `${100 * strength}%`, height: 10 }));
+  const share = ({ strength }) => html("span.share", bar(strength), percent(strength));
   const columns = [
     textColumn("Rule", ({ text }) => text),
     textColumn("Strength", share),
@@ -23,7 +25,11 @@ export function rulesPanel({ surface, predicted_iri_m_km: iri, inputs, rules }) 
   return panel(
     "Which rules fire",
     `A typical ${label(surface)} section with these inputs is at ${twoPlaces(iri)} m/km today.`,
-    html("p.support", how, " These rules describe the surface as a whole, and do not use this section's measured IRI."),
+    html(
+      "p.support",
+      how,
+      " The rules describe the surface as a whole, and do not use this section's measured IRI.",
+    ),
     html("div.side-by-side", inputs.filter(({ memberships }) => memberships.length).map(membershipChart)),
     pagedTable("Rules", columns, strongestFirst),
   );
@@ -42,7 +48,11 @@ function membershipChart(input) {
   ];
   return html(
     "div",
-    html("h3", `${label(input.name)}: ${withUnit(rounded(value), unit)}`, marked !== value && " (off the chart)"),
+    html(
+      "h3",
+      `${label(input.name)}: ${withUnit(rounded(value), unit)}`,
+      marked !== value && " (off the chart)",
+    ),
     chart({
       title: `Membership functions of ${input.label}`,
       height: 190,
@@ -50,6 +60,8 @@ function membershipChart(input) {
       y: { title: "Membership (0 to 1)", domain: [0, 1] },
       draw,
     }),
-    legend(...memberships.map(({ name, degree }, at) => ["stroke", tone(at), `${name} ${twoPlaces(degree)}`])),
+    legend(
+      ...memberships.map(({ name, degree }, at) => ["stroke", tone(at), `${name} ${twoPlaces(degree)}`]),
+    ),
   );
 }

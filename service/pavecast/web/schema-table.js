@@ -14,13 +14,22 @@ export function schemaTable(api, title, schema) {
   function fields(holder, prefix) {
     if (holder.items) return fields(resolved(holder.items), `${prefix}[]`);
     return Object.entries(holder.properties ?? {}).flatMap(([name, given]) => {
-      const field = { ...resolved(given), path: prefix ? `${prefix}.${name}` : name, needed: holder.required?.includes(name) };
+      const field = {
+        ...resolved(given),
+        path: prefix ? `${prefix}.${name}` : name,
+        needed: holder.required?.includes(name),
+      };
       return [field, ...fields(resolved(given), field.path)];
     });
   }
 
   function typeOf({ type = "any", items }) {
-    return items ? `list of ${typeOf(resolved(items))}` : [type].flat().filter((name) => name !== "null").join(" or ");
+    return items
+      ? `list of ${typeOf(resolved(items))}`
+      : [type]
+          .flat()
+          .filter((name) => name !== "null")
+          .join(" or ");
   }
 
   const columns = [
@@ -36,7 +45,10 @@ const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? html("cod
 function accepted({ enum: choices, minimum, maximum, default: usual = null }) {
   const facts = [
     choices && `One of ${choices.filter((choice) => choice !== null).join(", ")}.`,
-    minimum !== undefined && (maximum === undefined ? `At least ${exact(minimum)}.` : `From ${exact(minimum)} to ${exact(maximum)}.`),
+    minimum !== undefined &&
+      (maximum === undefined
+        ? `At least ${exact(minimum)}.`
+        : `From ${exact(minimum)} to ${exact(maximum)}.`),
     usual !== null && `Default: ${JSON.stringify(usual)}.`,
   ];
   return facts.filter(Boolean).join(" ");

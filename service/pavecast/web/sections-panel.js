@@ -42,14 +42,22 @@ export function sectionsPanel(card, plan, { sections, predictions }) {
   function find({ target }) {
     const wanted = target.value.trim().toLowerCase();
     const found = rows.filter((row) => nameOf(row).toLowerCase().includes(wanted));
-    replace(holder, found.length ? pagedTable("Sections", columns, found) : html("p.hint", "No answered section has that id."));
+    replace(
+      holder,
+      found.length
+        ? pagedTable("Sections", columns, found)
+        : html("p.hint", "No answered section has that id."),
+    );
   }
   return panel(
     "Sections",
     null,
     html(
       "div.row.spread",
-      html("p.support", `${due ? "Soonest to reach the threshold" : "Roughest"} first. Open one to see its forecast.`),
+      html(
+        "p.support",
+        `${due ? "Soonest to reach the threshold" : "Roughest"} first. Open one to see its forecast.`,
+      ),
       html("input", { type: "search", placeholder: "Find by id", "aria-label": "Find by id", oninput: find }),
     ),
     holder,
@@ -59,6 +67,7 @@ export function sectionsPanel(card, plan, { sections, predictions }) {
 /** A row as the service read it, ready to be sent again. It echoes a date as days since 1970. */
 function sectionAt(card, sections, row) {
   const given = card.jobs.forecast.fields.filter(({ name }) => (sections[name]?.[row] ?? null) !== null);
-  const cell = (kind, value) => (kind === "date" ? new Date(value * MS_A_DAY).toISOString().slice(0, 10) : value);
+  const cell = (kind, value) =>
+    kind === "date" ? new Date(value * MS_A_DAY).toISOString().slice(0, 10) : value;
   return Object.fromEntries(given.map(({ name, kind }) => [name, cell(kind, sections[name][row])]));
 }

@@ -24,13 +24,18 @@ export function stripChart(lane, { way, field, limit, xDomain, yDomain }) {
       lane.verdict && VERDICTS[lane.verdict(row)][1],
     ];
   }
-  const draw = (frame) => [marks(frame, lane, way), limit !== undefined && level(frame, limit, `Limit ${exact(limit)}`)];
+  const draw = (frame) => [marks(frame, lane, way), limit !== undefined && level(frame, limit)];
   const gutter = lane.verdict ? RIBBON_GUTTER : 0;
   return chart({
     title: lane.title,
-    height: 160 + gutter,
+    height: 170 + gutter,
     gutter,
-    x: { title: way.placed ? "Chainage (km)" : "Row in the file", domain: xDomain, whole: !way.placed, format: exact },
+    x: {
+      title: way.placed ? "Chainage (km)" : "Row in the file",
+      domain: xDomain,
+      whole: !way.placed,
+      format: exact,
+    },
     y: { title: lane.title, domain: yDomain },
     draw,
     readout: { at: way.at, lines },
@@ -46,13 +51,22 @@ function cells({ x }, lane, way) {
     let cell = found.at(-1);
     if (cell?.left !== left) {
       if (joined) cell.right = left;
-      cell = { left, joined, least: Infinity, greatest: -Infinity, low: Infinity, high: -Infinity, verdicts: new Set() };
+      cell = {
+        left,
+        joined,
+        least: Infinity,
+        greatest: -Infinity,
+        low: Infinity,
+        high: -Infinity,
+        verdicts: new Set(),
+      };
       found.push(cell);
     }
     cell.right = Math.max(right, left + 1);
     cell.least = Math.min(cell.least, lane.value(row));
     cell.greatest = Math.max(cell.greatest, lane.value(row));
-    if (lane.low) [cell.low, cell.high] = [Math.min(cell.low, lane.low(row)), Math.max(cell.high, lane.high(row))];
+    if (lane.low)
+      [cell.low, cell.high] = [Math.min(cell.low, lane.low(row)), Math.max(cell.high, lane.high(row))];
     if (lane.verdict) cell.verdicts.add(lane.verdict(row));
   });
   return found;
@@ -62,13 +76,17 @@ function marks(frame, lane, way) {
   const { y, bottom } = frame;
   const all = cells(frame, lane, way);
   const box = ({ left, right }, top, base) => `M${left} ${top}H${right}V${base}H${left}z`;
-  const tread = ({ left, right, joined, least, greatest }) => `${joined ? "L" : "M"}${left} ${y(least)}V${y(greatest)}H${right}`;
+  const tread = ({ left, right, joined, least, greatest }) =>
+    `${joined ? "L" : "M"}${left} ${y(least)}V${y(greatest)}H${right}`;
   const ribbon = ([verdict, height]) => {
-    const boxes = all.filter((cell) => cell.verdicts.has(verdict)).map((cell) => box(cell, bottom - height, bottom));
+    const boxes = all
+      .filter((cell) => cell.verdicts.has(verdict))
+      .map((cell) => box(cell, bottom - height, bottom));
     return svg(`path.ribbon.${VERDICTS[verdict][0]}`, { d: boxes.join("") });
   };
   return [
-    lane.low && svg("path.band.main", { d: all.map((cell) => box(cell, y(cell.high), y(cell.low))).join("") }),
+    lane.low &&
+      svg("path.band.main", { d: all.map((cell) => box(cell, y(cell.high), y(cell.low))).join("") }),
     svg(`path.line.thin.${lane.tone}`, { d: all.map(tread).join("") }),
     lane.verdict && Object.entries(RIBBON_HEIGHTS).map(ribbon),
   ];

@@ -9,7 +9,11 @@ const ROWS_A_PAGE = 10;
 export function table(title, columns, items) {
   const kind = (column) => (column.numeric ? ".numeric" : "");
   const head = columns.map((column) => html(`th${kind(column)}`, { scope: "col" }, column.title));
-  const row = (item) => html("tr", columns.map((column) => html(`td${kind(column)}`, column.cell(item))));
+  const row = (item) =>
+    html(
+      "tr",
+      columns.map((column) => html(`td${kind(column)}`, column.cell(item))),
+    );
   const content = html("table", html("thead", html("tr", head)), html("tbody", items.map(row)));
   return html("div.scrolls", { role: "group", "aria-label": title, tabindex: 0 }, content);
 }

@@ -37,6 +37,9 @@ export function label(name) {
 
 export const titled = ({ name, unit }) => (unit ? `${label(name)} (${unit})` : label(name));
 
+export const directionName = (direction) =>
+  ({ 1: "with the chainage", "-1": "against the chainage" })[direction];
+
 export const withUnit = (text, unit) => (unit ? `${text} ${unit}` : text);
 
 function formatter(options) {
@@ -44,11 +47,17 @@ function formatter(options) {
   return (value) => (Number.isFinite(value) ? format(value) : NO_VALUE);
 }
 
-export const twoPlaces = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+export const toPlaces = (places) =>
+  formatter({ minimumFractionDigits: places, maximumFractionDigits: places });
+export const twoPlaces = toPlaces(2);
 export const amount = formatter({ maximumFractionDigits: 1 });
 export const exact = formatter({ maximumFractionDigits: 4 });
 export const compact = formatter({ notation: "compact", maximumSignificantDigits: 4 });
-export const rounded = formatter({ maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
+export const rounded = formatter({
+  maximumSignificantDigits: 3,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 
 /** A share that is not quite none or all is never rounded to either. */
 export function percent(share) {

@@ -1,0 +1,130 @@
+"""What holds for every view: keyboard, phone width, keys, and the API reference."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browsing import fill, panel, press, settle
+from tests.commands import ROOT, pavecast
+from tests.serving import running
+
+SHIPPED = sorted(card.parent.name for card in ROOT.glob("models/*/model.json"))
+PHONE_WIDTH = 360
+
+
+def assert_sound(page):
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert not re.search(r"\b(NaN|undefined|null|Infinity)\b", page.locator("main").inner_html())
+    expect(page.get_by_role("alert")).to_have_count(0)
+    controls = page.locator("input:visible, select:visible, textarea:visible")
+    assert controls.evaluate_all("(all) => all.every((each) => each.labels.length || each.ariaLabel)")
+    for title in page.locator(".axis-title").all_text_contents():
+        assert re.search(r"\(.+\)|[Yy]ear|^Lane$|PSI|PCR|Crack index", title)
+
+
+def assert_every_view_is_sound(page):
+    assert_sound(page)
+    views = page.get_by_role("navigation", name="Views").get_by_role("link")
+    views.nth(1).click()
+    press(page, "Load an example")
+    expect(page.get_by_text("Synthetic example.", exact=True)).to_be_visible()
+    expect(panel(page, "The file")).to_contain_text(re.compile(r"(\d+) of \1 rows answered"))
+    expect(panel(page, "The file")).to_be_in_viewport()
+    assert page.locator(".chart:visible .axis-title").count() >= 4
+    assert_sound(page)
+    views.nth(2).click()
+    expect(panel(page, "Where it holds")).to_be_visible()
+    assert_sound(page)
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_every_view_of_a_shipped_model_fits_a_phone(visit, service, model):
+    page = visit(f"/#{model}", width=PHONE_WIDTH)
+    assert_every_view_is_sound(page)
+    card = service.client.get(f"/v1/models/{model}").json()
+    expect(panel(page, "About this model")).to_contain_text(card["data_credit"])
+    expect(page.locator(".tabs + .notice.synthetic")).to_have_count(int(card["synthetic"]))
+
+
+def test_a_model_with_an_extra_input_gets_a_field_for_it(visit, tmp_path):
+    rows = [
+        f"ac,{n % 15 + 1},{(n % 7 + 1) * 1e4},{n % 11 * 100},{1 + n % 15 / 10 + n % 11 / 10}\n"
+        for n in range(150)
+    ]
+    surveys = tmp_path / "synthetic.csv"
+    surveys.write_text("surface,age_years,annual_esal,rain_mm,iri_m_km\n" + "".join(rows))
+    pavecast("train", "iri", surveys, "--out", tmp_path / "own", "--inputs", "rain_mm")
+    with running("--models", tmp_path / "own") as own:
+        page = visit("/#own", own.url)
+        before = panel(page, "Which rules fire").locator(".answer").text_content()
+        fill(page, rain_mm=950)
+        expect(panel(page, "Which rules fire").locator(".answer")).not_to_have_text(before)
+        expect(page.locator("[aria-invalid]")).to_have_count(0)
+        page.get_by_role("link", name="Network").click()
+        press(page, "Load an example")
+        expect(panel(page, "The file")).to_contain_text("240 of 240 rows answered")
+
+
+def test_the_keyboard_alone_reaches_an_example_and_reads_its_chart(visit):
+    page = visit("/")
+
+    def tab_to(target):
+        for _ in range(60):
+            page.keyboard.press("Tab")
+            if target.evaluate("(target) => target === document.activeElement"):
+                return
+        pytest.fail(f"Tab never reached {target}")
+
+    for role, name in [("link", "ltpp"), ("link", "Network"), ("button", "Load an example")]:
+        tab_to(page.get_by_role(role, name=name).first)
+        page.keyboard.press("Enter")
+        settle(page)
+    tab_to(page.locator(".chart:visible").first)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".tip:visible")).to_contain_text(re.compile(r"year 1Good: [\d.]+ km"))
+
+
+def test_an_unknown_model_in_the_address_leads_to_the_list(visit):
+    page = visit("/#nowhere/file")
+    expect(page.get_by_text("none named nowhere")).to_be_visible()
+    expect(page.locator(".tile")).to_have_count(len(SHIPPED))
+
+
+def test_a_key_is_asked_for_once_and_kept_for_the_tab_only(visit):
+    with running(env={"PAVECAST_API_KEYS": "right-key"}) as locked:
+        page = visit("/#laos", locked.url, wait=False)
+        page.get_by_label("API key").press("Escape")
+        expect(page.get_by_role("alert")).to_contain_text("needs an API key")
+        page.get_by_role("button", name="Try again").click()
+        page.get_by_label("API key").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("dialog")).to_contain_text("did not accept")
+        page.get_by_label("API key").fill("right-key")
+        page.keyboard.press("Enter")
+        expect(panel(page, "Roughness forecast")).to_be_visible()
+        page.get_by_role("link", name="API reference").click()
+        expect(page.get_by_text("/v1/models/laos/forecast")).to_be_visible()
+        assert page.context.storage_state() == {"cookies": [], "origins": []}
+        page.get_by_role("button", name="Forget key").click()
+        expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_the_reference_lists_every_operation_and_each_example_runs(visit, service):
+    page = visit("/schema", width=PHONE_WIDTH)
+    paths = service.client.get("/schema/openapi.json").json()["paths"]
+    assert sorted(page.locator("summary code").all_text_contents()) == sorted(paths)
+    page.locator(".operation").evaluate_all("(all) => all.forEach((each) => (each.open = true))")
+    expect(page.locator(".trial")).to_have_count(len(paths))
+    page.locator(".trial").evaluate_all("(all) => all.forEach((each) => each.requestSubmit())")
+    expect(page.locator(".answer")).to_have_text(["Status 200"] * len(paths))
+    page.locator("details").evaluate_all("(all) => all.forEach((each) => (each.open = true))")
+    forecast = page.locator(".operation", has_text="/v1/models/laos/forecast")
+    expect(forecast.get_by_role("row", name="sections[].age_years")).to_contain_text("From 0 to 100.")
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE_WIDTH
+
+
+def test_only_the_pages_own_files_are_served_and_under_a_policy(service):
+    for path in ("/", "/schema", "/web/main.js"):
+        assert service.client.get(path).headers["content-security-policy"].startswith("default-src 'self';")
+    assert service.client.get("/web/missing.js").status_code == 404
