@@ -71,7 +71,7 @@ class LanesPart(Record):
 def _limit(index: str) -> Any:
     field = FIELDS[index]
     side, unit = "below" if index in LOW_IS_BAD else "above", f", in {field.unit}" if field.unit else ""
-    description = f"A lane fails with {index} {side} this{unit}. Adds needs_survey and verdict."
+    description = f"A lane fails with {index} {side} this{unit}."
     return pydantic.Field(None, ge=field.low, le=field.high, description=description)
 
 

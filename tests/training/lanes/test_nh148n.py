@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import pavecast
+from pavecast_training.lanes.default import fit_default, values_of
 from pavecast_training.lanes.folds import random_folds, stretch_folds
 from tests.lane_surveys import model_of, trained_on
 from tests.training.lanes.against_trees import FREE, SERVED, TREES, r2_by_method, read_pairs
@@ -36,3 +37,11 @@ def test_intervals_hold_on_stretches_kept_from_the_whole_of_training(reference_d
         for name, index in (("iri", "iri_m_km"), ("rut", "rut_mm"))
     ]
     np.testing.assert_allclose(held, 0.9, atol=0.05)
+
+
+def test_a_spike_of_cracking_is_not_magnified(reference_data):
+    pairs = read_pairs(reference_data / "nh148n.csv", 3)
+    held_out = (pairs.chainage_km > 261) & (pairs.chainage_km < 266.65)
+    model, unseen = fit_default(pairs.take(~held_out), 0), pairs.take(held_out)
+    crack_pct = values_of(model.levels(unseen, model.basis(unseen)), pairs.indices)[:, 2::4]
+    assert crack_pct.max() < 1.5 * unseen.surveyed[:, 2].max()

@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from pavecast_training.lanes.kriging import Kriging
+from pavecast_training.lanes.kriging import Kriging, lever
 from pavecast_training.lanes.paper import Inputs
 from pavecast_training.lanes.places import CARRIAGEWAY_STEPS
 from pavecast_training.lanes.statistics import by_lane, input_correlations, lane_statistics, welch
@@ -66,14 +66,16 @@ def test_banded_kriging_equals_the_dense_gaussian_process():
     def covariances(at):
         apart = np.abs(at[:, None] - places)
         return [
-            variance * np.exp(-apart / length) * (inputs[:, 0] if process % 2 else 1)
+            variance * np.exp(-apart / length) * (lever(inputs[:, 0]) if process % 2 else 1)
             for process, (variance, length) in enumerate(
                 zip([2, 0.1, 0.3, 0.3, 0.6, 0.05], drift.lengths_in_steps, strict=True)
             )
         ]
 
     within = covariances(places)
-    kernel = sum(within[::2]) + inputs[:, :1] * sum(within[1::2]) + (inputs * [100, 0.02]) @ inputs.T + 100
+    kernel = (
+        sum(within[::2]) + lever(inputs[:, :1]) * sum(within[1::2]) + (inputs * [100, 0.02]) @ inputs.T + 100
+    )
     dual = np.linalg.solve(kernel + np.diag(1 / weights), targets)
     np.testing.assert_allclose(drift.at(asked).reshape(6, -1), np.array(covariances(asked)) @ dual, atol=1e-4)
 

@@ -194,7 +194,7 @@ def test_the_command_trains_the_paper_on_the_example_and_serves_its_networks(tmp
     for words in (
         "PSI below 3.5",
         "Effective parameters",
-        "Stepwise linear regressions",
+        "Linear p-values",
         "Ranking of",
         "Welch",
     ):

@@ -58,7 +58,7 @@ def train_lanes(
     neurons
         With --paper, the sizes to search. By default 4 6 7 8 9 10.
     indices
-        Use only these, such as iri_m_km,rut_mm. Every row scored must then have just these.
+        Use only these, such as iri_m_km,rut_mm. A row that is scored needs all of the model's.
     sensitivity
         Also retrain the paper's networks without each input, for the report.
     name

@@ -16,6 +16,7 @@ from pavecast.jobs.lanes import GRAPH_OUTPUTS, Basis
 from pavecast_training.export.graph import GraphBuilder
 from pavecast_training.lanes.default import SHIFTS, LaneModel, TargetFit
 from pavecast_training.lanes.intervals import LEAST_SPREAD, Intervals
+from pavecast_training.lanes.kriging import LONGEST_LEVER
 from pavecast_training.lanes.pairing import Pairs
 from pavecast_training.lanes.paper import PaperFit
 from pavecast_training.lanes.places import CARRIAGEWAY_STEPS, carriageway_of, places_of, step_km
@@ -64,7 +65,8 @@ def lanes_graph(pairs: Pairs, model: LaneModel, intervals: Intervals, paper: Pap
 
     own = np.eye(len(indices))[:, [fit.own for fit in fits]]
     intercepts = np.array([fit.intercept + fit.network.bias for fit in fits])
-    level = op("Add", op("Mul", linear(own, 0.0), looked_up(table.slope)), looked_up(table.offset))
+    lever = op("Clip", linear(own, 0.0), -LONGEST_LEVER, LONGEST_LEVER)
+    level = op("Add", op("Mul", lever, looked_up(table.slope)), looked_up(table.offset))
     level = op("Add", level, linear(np.column_stack([fit.coefficients for fit in fits]), intercepts))
     hidden, output = _joined([fit.network for fit in fits])
     if hidden.size:

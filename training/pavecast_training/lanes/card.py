@@ -68,9 +68,13 @@ def lanes_bundle(trained: Trained) -> Bundle:
     return Bundle.sealed(card, {GRAPH_FILE: graph})
 
 
+def listed(words: list[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def lanes_in_words(lanes: tuple[int, ...]) -> str:
-    *others, last = lanes
-    return f"lanes {', '.join(map(str, others))} and {last}" if others else f"lane {last}"
+    return f"lane{'s' * (len(lanes) > 1)} {listed(list(map(str, lanes)))}"
 
 
 def stretches_of(pairs: Pairs) -> list[Stretch]:
@@ -117,7 +121,9 @@ def _score_tables(trained: Trained) -> dict[str, ScoreTable]:
     pairs = trained.pairs
     protocols = {
         STRETCHES: f"Each road was cut into {FOLDS} stretches. Each was predicted, both directions "
-        "together, as the service would answer with a model fitted to the rest.",
+        "together, as the service would answer with a model fitted to the rest."
+        + " There the regression answers, not the networks."
+        * bool(trained.paper),
         RANDOM_ROWS: "The 30% of sections that the networks were not trained on."
         if trained.paper
         else f"{FOLDS} folds of random sections, whose neighbours were trained on.",
@@ -159,7 +165,7 @@ def _weakness_notes(trained: Trained) -> list[str]:
         where = []
         for basis, weak in trained.validation.no_better_than_mean.items():
             if lanes := tuple(lane for lane, names in zip(pairs.lanes, weak, strict=True) if index in names):
-                where.append(f"{_BASIS_WORDS[basis]}, in {lanes_in_words(lanes)}")
+                where.append(_BASIS_WORDS[basis] + f" ({lanes_in_words(lanes)})" * (lanes != pairs.lanes))
         if where:
             notes.append(f"{index} is predicted no better than by its mean: {'; '.join(where)}.")
     return notes

@@ -11,7 +11,7 @@ import numpy as np
 from pavecast.columns import Codes, Floats
 from pavecast.fields import FIELDS
 from pavecast.jobs.lanes import Basis
-from pavecast_training.lanes.kriging import Drift, Kriging
+from pavecast_training.lanes.kriging import Drift, Kriging, lever
 from pavecast_training.lanes.pairing import Pairs
 from pavecast_training.lanes.places import (
     CARRIAGEWAY_STEPS,
@@ -28,7 +28,7 @@ SHIFTS = {
     "iri_m_km": 0.0,
     "rut_mm": 20.0,
     "crack_index": 100.0,
-    "crack_pct": 1.0,
+    "crack_pct": 5.0,
     "ravelling_pct": 1.0,
     "texture_mm": 0.5,
     "psi": 50.0,
@@ -38,7 +38,7 @@ _NETWORKS, _NEURONS, _BLOCK_SECTIONS = 5, 3, 15
 # Standardised values are brought to about [-1, 1] for the networks.
 _NETWORK_SCALE = 0.5
 _LEAST_NETWORK_GAIN = 0.005
-_NOISE_GROWTH, _OUTLIER_DEVIATIONS = 0.1, 2.5
+_NOISE_GROWTH, _OUTLIER_DEVIATIONS = 0.3, 2.5
 
 
 def levels_of(values: Floats, indices: tuple[str, ...]) -> Floats:
@@ -93,7 +93,7 @@ class TargetFit:
     def level(self, inputs: Floats, places: Codes, basis: Codes) -> Floats:
         offset, slope = self.place_terms(places, basis)
         by_condition = inputs @ self.coefficients + self.intercept + self.network.predict(inputs)
-        level: Floats = by_condition + offset + slope * inputs[:, self.own]
+        level: Floats = by_condition + offset + slope * lever(inputs[:, self.own])
         return level
 
 
@@ -154,7 +154,7 @@ def _fit_target(
         offset, slope = drift.at(places)[:2].sum(axis=0)
         linear = inputs @ drift.coefficients[:-1] + drift.coefficients[-1]
         helpful = _helpful_networks(
-            inputs, targets - linear - offset - slope * inputs[:, own], places, random
+            inputs, targets - linear - offset - slope * lever(inputs[:, own]), places, random
         )
         if helpful:
             network, unseen = helpful

@@ -23,6 +23,12 @@ _PRIOR = np.log([2.0, 0.1, 0.3, 0.3, 0.6, 0.05, 0.02, 4.0])
 _PRIOR_DEVIATION = np.array([1.5, 1.0, 1.0, 0.7, 1.5, 0.7, 1.5, 0.5])
 _MOST_DEVIATIONS = 4.0
 _FREE_VARIANCE = 100.0
+LONGEST_LEVER = 4.0
+
+
+def lever(own: Floats) -> Floats:
+    """What a drifting slope multiplies. Ordinary sections set that slope, so a spike must not magnify it."""
+    return own.clip(-LONGEST_LEVER, LONGEST_LEVER)
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,8 @@ class Kriging:
         self._known, self._own = Known(known, step_km), own
         self._roots = np.sqrt(weights)
         self._design = np.column_stack([inputs, np.ones(len(places))]) * self._roots[:, None]
-        self._loadings = np.tile(self._design[:, [-1, own]], _PROCESSES // 2)
+        level_and_slope = np.column_stack([self._roots, self._roots * lever(inputs[:, own])])
+        self._loadings = np.tile(level_and_slope, _PROCESSES // 2)
         self._band = np.zeros((len(known), _PROCESSES, _PROCESSES + 1))
         for offset in range(_PROCESSES):
             products = self._loadings[:, offset:] * self._loadings[:, : _PROCESSES - offset]

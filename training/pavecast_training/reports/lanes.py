@@ -6,7 +6,7 @@ from pavecast.bundles.card import Card, ScoreRow
 from pavecast.columns import Floats
 from pavecast.fields import FIELDS
 from pavecast.jobs.lanes import LOW_IS_BAD
-from pavecast_training.lanes.card import index_scores, stretches_of, target_scores
+from pavecast_training.lanes.card import index_scores, listed, stretches_of, target_scores
 from pavecast_training.lanes.scores import cell, mean_of_defined, score
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.training import Trained
@@ -54,12 +54,13 @@ def lanes_report(trained: Trained, card: Card) -> dict[str, bytes]:
 
 def _verdict(trained: Trained, card: Card) -> dict[str, str]:
     scores = dict(zip(trained.pairs.indices, index_scores(trained, STRETCHES), strict=True))
-    errors = [f"{INDEX_NAMES[index]} {_amount(index, cell(row['mae'], 2))}" for index, row in scores.items()]
     coverage = [row["coverage_percent"] for row in scores.values()]
     verdict = {
-        "Typical error": f"On stretches that it had not seen, it was off on average by: {'; '.join(errors)}. "
-        f"Its 90% intervals held {min(coverage):.0f}% to {max(coverage):.0f}% of the measurements there.",
-        "Against simple alternatives": _against_alternatives(scores),
+        "Typical error": f"On stretches that it had not seen, it was off on average by "
+        f"{_errors(trained, STRETCHES)}. "
+        f"Its 90% intervals held {min(coverage):.0f}% to {max(coverage):.0f}% of the measurements there. "
+        f"Beside sections that it was trained on: {_errors(trained, RANDOM_ROWS)}.",
+        "Against simple alternatives": f"On unseen stretches, {_against_alternatives(scores)}",
     }
     if trained.limits:
         found = screen(trained.pairs, trained.validation.settings[STRETCHES], trained.limits)
@@ -71,19 +72,31 @@ def _verdict(trained: Trained, card: Card) -> dict[str, str]:
     return verdict | {"Where it holds": _where_it_holds(trained), "Data": card.data_credit}
 
 
+def _errors(trained: Trained, setting: str) -> str:
+    scores = zip(trained.pairs.indices, index_scores(trained, setting), strict=True)
+    return listed(
+        [f"{_amount(index, cell(row['mae'], 2))} in {_in_a_sentence(index)}" for index, row in scores]
+    )
+
+
+def _in_a_sentence(index: str) -> str:
+    name = INDEX_NAMES[index]
+    return name if name.isupper() else name.lower()
+
+
 def _against_alternatives(scores: dict[str, dict[str, float]]) -> str:
     findings: dict[str, list[str]] = {}
     for index, row in scores.items():
         if not row["r2"] >= LEAST_USEFUL_R2:
-            finding = "no better than the lane's mean, so survey it"
+            finding = "no better than the lane's mean"
         elif row["rmse"] < (1 - _TIE) * row["linear_rmse"]:
             finding = "better than both the lane's mean and a straight line"
         elif row["rmse"] <= (1 + _TIE) * row["linear_rmse"]:
             finding = "better than the lane's mean, and level with a straight line"
         else:
             finding = "better than the lane's mean, but behind a straight line"
-        findings.setdefault(finding, []).append(INDEX_NAMES[index])
-    return " ".join(f"{', '.join(names)}: {finding}." for finding, names in findings.items())
+        findings.setdefault(finding, []).append(_in_a_sentence(index))
+    return "; ".join(f"for {listed(names)} it is {finding}" for finding, names in findings.items()) + "."
 
 
 def _amount(index: str, value: float | None) -> str:
@@ -92,7 +105,7 @@ def _amount(index: str, value: float | None) -> str:
 
 def _limits_in_words(trained: Trained) -> str:
     return " or ".join(
-        f"{INDEX_NAMES[index]} {'below' if index in LOW_IS_BAD else 'above'} {_amount(index, limit)}"
+        f"{_in_a_sentence(index)} {'below' if index in LOW_IS_BAD else 'above'} {_amount(index, limit)}"
         for index, limit in trained.limits.items()
     )
 

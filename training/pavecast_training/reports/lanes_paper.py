@@ -3,6 +3,7 @@
 import numpy as np
 
 from pavecast.bundles.card import ScoreRow
+from pavecast.columns import Floats
 from pavecast_training.lanes.pairing import Pairs, Target
 from pavecast_training.lanes.paper import RESTARTS, Inputs, PaperFit
 from pavecast_training.lanes.scores import cell, score
@@ -17,7 +18,7 @@ _INPUT_NAMES |= INDEX_NAMES
 
 
 def target_cells(target: Target) -> ScoreRow:
-    return {"Index": axis_label(target.name), "Lane": target.lane}
+    return {"Index": INDEX_NAMES[target.name], "Lane": target.lane}
 
 
 def by_index(pairs: Pairs) -> list[tuple[int, Target]]:
@@ -90,6 +91,8 @@ def _add_regressions(report: Report, pairs: Pairs, paper: PaperFit) -> None:
     report.section("The paper's regressions")
     inputs = paper.inputs
     compared: list[ScoreRow] = []
+    coefficients: list[ScoreRow] = []
+    p_values: list[ScoreRow] = []
     terms: dict[str, list[ScoreRow]] = {"Linear": [], "Quadratic": []}
     for column, target in by_index(pairs):
         measured, named = pairs.measured[:, column], target_cells(target)
@@ -98,6 +101,9 @@ def _add_regressions(report: Report, pairs: Pairs, paper: PaperFit) -> None:
             regression = stepwise(inputs.values[rows], measured[rows], quadratic=kind == "Quadratic")
             table += [named | term for term in _terms(regression, inputs.names)]
             predicted[kind] = regression.predict(inputs.values)
+            if kind == "Linear":
+                coefficients.append(named | _by_input(regression, regression.coefficients, inputs.names))
+                p_values.append(named | _by_input(regression, regression.p_values.round(3), inputs.names))
         compared.append(dict(named))
         for method, values in (predicted | {"Network": paper.predicted[:, column]}).items():
             found = score(measured, values)
@@ -108,13 +114,19 @@ def _add_regressions(report: Report, pairs: Pairs, paper: PaperFit) -> None:
         "As in the paper, these figures include the rows that were fitted, so they flatter. "
         '"Methods compared" above holds rows out.',
     )
+    report.table("Linear coefficients", coefficients, "Stepwise: terms enter and leave at p = 0.15.")
     report.table(
-        "Stepwise linear regressions",
-        terms["Linear"],
-        "Terms enter and leave at p = 0.15. Each input is taken less its mean. The quadratic regressions' "
-        "terms are in the folder report-tables.",
+        "Linear p-values",
+        p_values,
+        "Both regressions are written out in the folder report-tables, with each input less its mean.",
     )
-    report.csv_only("Stepwise quadratic regressions", terms["Quadratic"])
+    for kind, table in terms.items():
+        report.csv_only(f"Stepwise {kind.lower()} regressions", table)
+
+
+def _by_input(regression: Regression, values: Floats, names: list[str]) -> ScoreRow:
+    chosen = dict(zip(regression.terms, values.tolist(), strict=True))
+    return {_INPUT_NAMES[name]: chosen.get((number,)) for number, name in enumerate(names)}
 
 
 def _terms(regression: Regression, names: list[str]) -> list[ScoreRow]:
