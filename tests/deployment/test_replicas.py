@@ -57,7 +57,7 @@ def test_restarting_each_replica_in_turn_loses_no_request(service, tmp_path):
             return stack.enter_context(running("--port", on, "--drain-s", 1))
 
         def wait_until_in_use(replica):
-            wait_for(lambda: replica.metric("pavecast_requests_total", route="/v1/models/{name}/iri") > 200)
+            wait_for(lambda: replica.log_file.read_text().count('"status":200') > 200)
 
         replicas = [replica(on) for on in replica_ports]
         proxy = stack.enter_context(started(*nginx))
@@ -75,4 +75,6 @@ def test_restarting_each_replica_in_turn_loses_no_request(service, tmp_path):
         stop.set()
         for client in clients:
             client.result()
-    assert "Connection refused" in (tmp_path / "errors.log").read_text(), "nginx never met a stopped replica"
+    troubles = (tmp_path / "errors.log").read_text()
+    assert "Connection refused" in troubles, "nginx never met a stopped replica"
+    assert "prematurely closed" not in troubles, "only nginx's second try saved an accepted request"
