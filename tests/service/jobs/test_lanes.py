@@ -75,8 +75,15 @@ def test_an_unknown_place_is_answered_from_condition_alone(change):
     rows = answer(**change)
     np.testing.assert_array_equal(numbers(rows), numbers(answer(road="NH48", direction=-1, lat=0.0)))
     assert {(row["basis"], *row["flags"]) for row in rows} == {("condition", "position_unknown")}
-    for index in ("iri_m_km", "rut_mm"):
-        assert (widths(rows, index) > widths(answer(), index)).all()
+
+
+@pytest.mark.parametrize("index", ["iri_m_km", "rut_mm"])
+def test_each_lanes_interval_is_wider_on_another_road(index):
+    # On average: an interval also grows with the prediction, which a rough trained place raises.
+    along = [
+        widths(answer(chainage_km=km, direction=way), index) for km in range(248, 275) for way in (1, -1)
+    ]
+    assert (widths(answer(road="NH48"), index) > 1.1 * np.mean(along, axis=0)).all()
 
 
 def test_just_past_the_stretch_only_the_direction_is_used():
