@@ -72,7 +72,7 @@ function scoresPanel({ title, protocol, rows }) {
     const numbers = rows.map((row) => row[name]).filter((value) => typeof value === "number");
     // The same places all down a column, so that its decimal points line up.
     const places = Math.max(0, ...numbers.map((value) => exact(value).split(".")[1]?.length ?? 0));
-    const number = toPlaces(places);
+    const number = toPlaces(Math.min(places, 3));
     function cell({ [name]: value }) {
       if (typeof value === "boolean") return value ? "Yes" : "No";
       return typeof value === "string" ? label(value) : number(value);

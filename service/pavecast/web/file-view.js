@@ -64,7 +64,11 @@ export function fileView(card) {
     if (!load) return invitation(card.jobs[job.name], job.promise, useExample);
     const source = await load();
     const options = settings.values();
-    const answered = await (await send(source, job.delivery, { signal })).json();
+    const answered = await (await send(source, job.delivery, { signal })).json().catch(() => {
+      throw new Refusal(
+        "The answer was cut off, or is too large for a browser. Try again, or split the file.",
+      );
+    });
     const { sections, predictions, notes } = answered;
     const rowsEach = card.parts.lanes?.predicted_lanes.length ?? 1;
     const failed = positions(sections.row.length, (row) => predictions.error[row * rowsEach] !== null);

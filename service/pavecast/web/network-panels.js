@@ -2,7 +2,7 @@
 
 import { fromZero } from "./axes.js";
 import { chart, dot, legend, level, line } from "./chart.js";
-import { folded, html, panel, svg } from "./dom.js";
+import { folded, html, notice, panel, svg } from "./dom.js";
 import { flagList } from "./flags.js";
 import { yearAxis, yearName } from "./forecast-panel.js";
 import { sectionsPanel } from "./sections-panel.js";
@@ -15,6 +15,7 @@ export function networkPanels(card, plan, answer) {
   const network = measured(plan, answer.summary);
   const flags = flagList(answer.predictions.flags, card.jobs.forecast.flags, "section");
   return [
+    repeatsNotice(answer.predictions.id ?? []),
     plan.bands === "none" ? flags : conditionPanel(network, flags),
     html(
       "div.side-by-side.roomy",
@@ -24,6 +25,15 @@ export function networkPanels(card, plan, answer) {
     ),
     sectionsPanel(card, plan, answer),
   ];
+}
+
+/** A history of surveys, dropped as it is, would count each section many times. */
+function repeatsNotice(ids) {
+  const given = ids.filter((id) => id !== null);
+  const distinct = new Set(given).size;
+  const cause = `${amount(given.length)} rows hold only ${counted(distinct, "id")}, and each row counts as a section.`;
+  const cure = " If they are repeat surveys, keep only the latest of each.";
+  return distinct < given.length && notice("caution", "Ids repeat.", cause, cure);
 }
 
 /** By length if every section has one. Otherwise by count, as kilometres would leave some sections out. */

@@ -48,7 +48,8 @@ function suggestions(message) {
     const header = mapping.slice(0, mapping.lastIndexOf("="));
     if (PLACEHOLDER_HEADERS.includes(header)) continue;
     for (const ending of [mapping.slice(header.length), ...(others?.split(", ") ?? [])]) {
-      found.push({ name: "column", value: header + ending, text: `Read “${header}” as ${ending.slice(1)}` });
+      const text = ending === "=" ? `Leave “${header}” unread` : `Read “${header}” as ${ending.slice(1)}`;
+      found.push({ name: "column", value: header + ending, text });
     }
   }
   return found;

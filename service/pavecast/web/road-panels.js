@@ -12,6 +12,8 @@ import { numberColumn, pagedTable, positions, textColumn } from "./table.js";
 import { amount, counted, exact, label, listed, percent, titled, withUnit } from "./words.js";
 
 const FEWEST_SHOWN = 10;
+// A new limit brings a new answer, which should open on the same carriageway and index.
+const lastShown = { way: null, index: null };
 
 export function roadPanels(card, limits, answer) {
   const { predictions } = answer;
@@ -56,11 +58,11 @@ function stretchesPanel(lanes, predictions, ways, zoomTo) {
   stretches.sort((one, other) => size(other) - size(one));
   const place = ({ placed, at }, position) => (placed ? `km ${exact(at[position])}` : `row ${at[position]}`);
   const columns = [
-    textColumn("Road", ({ way }) => way.name),
     numberColumn("Lane", ({ lane }) => lane),
     numberColumn("First section", ({ way, first }) => place(way, first)),
     numberColumn("Last section", ({ way, last }) => place(way, last)),
     numberColumn("Sections", (stretch) => amount(size(stretch))),
+    textColumn("Road", ({ way }) => html("span.unbroken", way.name)),
     numberColumn("Chart", (stretch) => button("Show", () => zoomTo(stretch), "link")),
   ];
   const count = stretches.length === 1 ? "1 stretch needs" : `${amount(stretches.length)} stretches need`;
@@ -89,6 +91,7 @@ function stripViewer(card, limits, answer, ways) {
 
   function show(wantedStart, wantedCount) {
     const whole = ways[wayChoice.selectedIndex];
+    Object.assign(lastShown, { way: whole.name, index: indexChoice.value });
     count = Math.min(Math.max(Math.round(wantedCount), FEWEST_SHOWN), whole.rows.length);
     start = Math.min(Math.max(Math.round(wantedStart), 0), whole.rows.length - count);
     const way = {
@@ -119,6 +122,13 @@ function stripViewer(card, limits, answer, ways) {
     centre((first + last + 1) / 2, last - first + 1 + 2 * FEWEST_SHOWN);
     node.focus();
   }
+  const placeOf = (wanted, named) =>
+    Math.max(
+      named.findIndex(({ name }) => name === wanted),
+      0,
+    );
+  wayChoice.selectedIndex = placeOf(lastShown.way, ways);
+  indexChoice.selectedIndex = placeOf(lastShown.index, fields);
   show(0, Infinity);
   return { node, zoomTo };
 }

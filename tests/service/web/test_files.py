@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from pavecast.tables.formats import FORMATS
 from pavecast.tables.options import TableOptions
 from tests.browsing import choose_file, fill, panel, press, settle, table_rows, upload
+from tests.serving import running
 
 MARKUP = "<img src=x onerror=alert(1)>"
 HEADER = "id,surface,age_years,annual_esal,iri_m_km,length_km\n"
@@ -46,6 +47,7 @@ def test_a_dropped_network_shows_its_condition_and_its_failed_rows_as_text(visit
     negative, gravel = table_rows(page, "Failed rows")
     assert (negative[:2], gravel[:2]) == (["4", "C"], ["5", MARKUP])
     assert negative[2].startswith("age_years: ")
+    expect(page.get_by_text("4 rows hold only 3 ids")).to_be_visible()
     press(page, "2 failed: see why")
     expect(panel(page, "Rows that failed")).to_be_focused()
     press(page, MARKUP)
@@ -110,14 +112,16 @@ def test_stretches_end_at_gaps_and_failed_rows_whatever_the_order(visit, service
     rows = [f"B7,1,{km},{-1 if km == 5.2 else 2},4,0,0\n" for km in (5.3, 1.1, 5.0, 1.0, 5.2, 1.3, 5.1, 1.2)]
     upload(page, LANES_HEADER + "".join(rows))
     fill(page, limit_iri_m_km=round(lanes[0]["predicted_iri_m_km"], 2))
-    assert [row[2:5] for row in table_rows(page, "Stretches") if row[1] == "1"] == [
+    assert [row[1:4] for row in table_rows(page, "Stretches") if row[0] == "1"] == [
         ["km 1", "km 1.3", "4"],
         ["km 5", "km 5.1", "2"],
         ["km 5.3", "km 5.3", "1"],
     ]
     assert [row[0] for row in table_rows(page, "Failed rows")] == ["6"]
     expect(page.get_by_role("img", name=re.compile("^Lane"))).to_have_count(4)
+    page.get_by_label("Index", exact=True).select_option("rut_mm")
     fill(page, limit_iri_m_km="")
+    expect(page.get_by_role("img", name="Lane 4, measured: Rut depth (mm)")).to_be_visible()
     expect(panel(page, "Lanes along the road")).to_contain_text("Set a limit")
 
 
@@ -180,3 +184,11 @@ def test_50000_rows_make_a_small_page(visit, model, header, row):
         press(page, "Zoom in")
         page.locator(".chart").first.focus()
         expect(page.locator(".tip").first).to_contain_text("km 1,250")
+
+
+def test_a_file_past_the_size_limit_gets_the_services_reason(visit):
+    with running("--max-body-mb", 1) as small:
+        page = visit("/#ltpp/file", small.url)
+        upload(page, HEADER + "A,ac,5,90000,1.0,6\n" * 1_000_000)
+        reason = small.client.post("/v1/models/ltpp/forecast", content=b" " * 1_000_001).json()["detail"]
+        expect(page.get_by_role("alert")).to_contain_text(reason)
