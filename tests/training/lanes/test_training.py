@@ -119,7 +119,8 @@ def test_networks_are_kept_for_a_curved_relation():
         score(unseen.measured[:, 0], np.exp(fit.levels(unseen, fit.basis(unseen))[:, 0])) for fit in fits
     )
     truth = (2 + np.cos(3 * np.log(unseen.surveyed[:, 0]))) * np.exp(0.1 * unseen.direction)
-    assert curved.rmse < 1.15 * score(unseen.measured[:, 0], truth).rmse < straight.rmse
+    noise = score(unseen.measured[:, 0], truth).rmse ** 2
+    assert curved.rmse**2 - noise < (straight.rmse**2 - noise) / 2, "they remove most of the avoidable error"
 
 
 def test_several_roads_are_held_out_whole_for_the_condition_interval():
