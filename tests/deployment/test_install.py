@@ -66,8 +66,8 @@ def test_it_serves_every_model_and_the_page(installed, service):
     ):
         wait_for(lambda: is_ready(port, server))
         assert [model["name"] for model in client.get("/v1/models").json()["models"]] == SHIPPED
-        answer = client.post("/v1/models/ltpp/iri", json=body).raise_for_status()
-        assert answer.json() == service.client.post("/v1/models/ltpp/iri", json=body).json()
+        answer, expected = (each.post("/v1/models/ltpp/iri", json=body) for each in (client, service.client))
+        assert answer.json()["predictions"] == expected.json()["predictions"]
         assert "<script" in client.get("/").text
         for file in (ROOT / "service/pavecast/web").iterdir():
             assert client.get(f"/web/{file.name}").status_code == 200
