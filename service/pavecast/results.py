@@ -30,7 +30,7 @@ FLAG_MEANINGS = {
     Flag.EXTRAPOLATED: "An input lies outside the range that the model was trained on",
     Flag.NO_MEASUREMENT: "No IRI was given, so this is the curve of a typical section, not of this one",
     Flag.BEYOND_TRAINED_HORIZON: "The later years reach past the repeat surveys that the model was tested on",
-    Flag.POSITION_UNKNOWN: "The model has not learned this place, so it used the surveyed lane alone",
+    Flag.POSITION_UNKNOWN: "The model has not learned this place, so the answer rests on the surveyed lane",
     Flag.NEEDS_SURVEY: "An interval straddles a limit that you gave, so survey this lane",
 }
 

@@ -46,7 +46,14 @@ def rebuild(data_dir: Path, /, *names: Name, out: Path = SHIPPED) -> None:
 
 
 def _build_ltpp(data_dir: Path, out: Path) -> None:
-    train_iri(data_dir / "ltpp.csv", out=out, credit=_LTPP_CREDIT, bands="23cfr490", overwrite=True)
+    train_iri(
+        data_dir / "ltpp.csv",
+        out=out,
+        about="US and Canadian test sections",
+        credit=_LTPP_CREDIT,
+        bands="23cfr490",
+        overwrite=True,
+    )
 
 
 def _build_demo_laos(out: Path) -> None:

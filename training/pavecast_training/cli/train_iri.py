@@ -28,6 +28,7 @@ def train_iri(
     paper: Switch = False,
     inputs: Words = (),
     name: str | None = None,
+    about: str = "",
     credit: str | None = None,
     bands: str | None = None,
     seed: Seed = 0,
@@ -53,6 +54,8 @@ def train_iri(
         Further numeric columns to learn from, such as structural_number,precip_mm.
     name
         The model's name in the service. By default, the folder's.
+    about
+        Which roads these are, in a few words. It leads the model's description.
     credit
         Whose surveys these are, for the model's card.
     bands
@@ -83,7 +86,7 @@ def train_iri(
         {"grid": grid, "membership": membership, "order": order, "learning": learning, "epochs": epochs},
         [one.surface for one in surveys.surfaces],
     )
-    settings = Settings(name, credit or f"From the table {file.name}.", paper, seed, bands)
+    settings = Settings(name, credit or f"From the table {file.name}.", paper, seed, bands, about)
     with progress_bar("Training") as progress:
         trained = train_roughness(surveys, pins, settings, progress)
         write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)

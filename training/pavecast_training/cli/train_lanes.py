@@ -35,6 +35,7 @@ def train_lanes(
     indices: Words = (),
     sensitivity: Switch = False,
     name: str | None = None,
+    about: str = "",
     credit: str | None = None,
     seed: Seed = 0,
     overwrite: Switch = False,
@@ -63,6 +64,8 @@ def train_lanes(
         Also retrain the paper's networks without each input, for the report.
     name
         The model's name in the service. By default, the folder's.
+    about
+        Which roads these are, in a few words. It leads the model's description.
     credit
         Whose survey this is, for the model's card.
     seed
@@ -85,6 +88,7 @@ def train_lanes(
         seed,
         limits or Limits(),
         dict.fromkeys(pairs.targets, neurons) if neurons else {},
+        about,
     )
     with progress_bar("Training") as progress:
         trained = train(pairs, settings, progress)

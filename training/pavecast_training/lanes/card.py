@@ -47,11 +47,13 @@ def lanes_bundle(trained: Trained) -> Bundle:
         example=_example(pairs, coordinates_of(trained.paper)),
     )
     ranges = {"chainage_km": pairs.chainage_km, **dict(zip(pairs.indices, pairs.surveyed.T, strict=True))}
+    lead = f"{settings.about.rstrip('.')}. " if settings.about else ""
     card = Card(
         name=settings.name,
         kind="lanes",
-        description=f"Predicts {lanes_in_words(pairs.lanes)} from lane {pairs.surveyed_lane}. Fitted to "
-        f"{pairs.size:,} {'synthetic ' * settings.synthetic}sections of {1000 * pairs.section_km:,.0f} m.",
+        description=f"{lead}Predicts {lanes_in_words(pairs.lanes)} from lane {pairs.surveyed_lane}. "
+        f"Fitted to {pairs.size:,} {'synthetic ' * settings.synthetic}sections "
+        f"of {1000 * pairs.section_km:,.0f} m.",
         method=_METHODS[settings.paper],
         synthetic=settings.synthetic,
         data_credit=settings.credit,

@@ -33,7 +33,9 @@ _PUBLISHED_NEURONS = {
 
 def build_nh148n(data_dir: Path, out: Path) -> None:
     pairs = pair_lanes(read_sections(data_dir / "nh148n.csv", SURVEY_FIELDS), surveyed_lane=4)
-    _build(pairs, Settings("nh148n", _NH148N_CREDIT, sensitivity=True), out)
+    _build(
+        pairs, Settings("nh148n", _NH148N_CREDIT, sensitivity=True, about="An Indian expressway, NH148N"), out
+    )
 
 
 def build_demo_highway40(out: Path) -> None:

@@ -33,6 +33,7 @@ class Settings:
     seed: int = 0
     limits: Limits = field(default_factory=Limits)
     neurons: Mapping[Target, Sequence[int]] = field(default_factory=dict)
+    about: str = ""
 
 
 @dataclass(frozen=True)

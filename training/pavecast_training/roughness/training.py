@@ -43,6 +43,7 @@ class Settings:
     paper: bool = False
     seed: int = 0
     bands: str | None = None
+    about: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,11 @@ def _card(
         protocol=_PAPER_PROTOCOL if settings.paper else _DEFAULT_PROTOCOL,
         rows=[{"surface": surface, **row} for surface, one in by_name.items() for row in one.scores],
     )
+    lead = f"{settings.about.rstrip('.')}. " if settings.about else ""
     return Card(
         name=settings.name,
         kind="iri",
-        description=f"Roughness of {', '.join(by_name)} by ANFIS, fitted to {table.sections.size:,} "
+        description=f"{lead}Roughness of {', '.join(by_name)} by ANFIS, fitted to {table.sections.size:,} "
         f"{'synthetic ' * synthetic}surveys.",
         method=f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}",
         synthetic=synthetic,
