@@ -4,7 +4,7 @@ import { caseChooser, fieldNamed, Form, group, refusalOf } from "./form.js";
 import { label } from "./words.js";
 
 const IN_MI_PER_M_KM = 63.36;
-const STARTING_BANDS = { good_below: 2, poor_above: 3.5, unit: "m/km" };
+const EXAMPLE_THRESHOLD_M_KM = 3.5;
 const TREATMENT = ["treatment_year", "trigger_iri_m_km", "treated_iri_m_km", "treated_surface"];
 
 export const withoutTreatment = (plan) =>
@@ -14,8 +14,9 @@ export const withoutTreatment = (plan) =>
 export function planForm(card, { network }) {
   const job = card.jobs.forecast;
   const form = new Form();
-  const bands = card.parts.forecast?.bands ?? STARTING_BANDS;
-  const threshold = (bands.poor_above / (bands.unit === "in/mi" ? IN_MI_PER_M_KM : 1)).toFixed(1);
+  const bands = card.parts.forecast?.bands ?? { unit: "m/km" };
+  const poorMKm = bands.poor_above / (bands.unit === "in/mi" ? IN_MI_PER_M_KM : 1);
+  const threshold = (poorMKm || EXAMPLE_THRESHOLD_M_KM).toFixed(1);
   const number = (name, title, unit, value, more) => {
     const description = job.options[name]?.description;
     return form.add({ kind: "number", low: 0, description, name, title, unit, ...more }, value);
@@ -51,8 +52,8 @@ export function planForm(card, { network }) {
     network &&
       group(
         "Condition bands",
-        number("good_below", "Good below", bands.unit, bands.good_below),
-        number("poor_above", "Poor above", bands.unit, bands.poor_above),
+        number("good_below", "Good below", bands.unit, bands.good_below, { placeholder: "Your limit" }),
+        number("poor_above", "Poor above", bands.unit, bands.poor_above, { placeholder: "Your limit" }),
       ),
   ];
 

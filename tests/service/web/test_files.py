@@ -192,3 +192,12 @@ def test_a_file_past_the_size_limit_gets_the_services_reason(visit):
         upload(page, HEADER + "A,ac,5,90000,1.0,6\n" * 1_000_000)
         reason = small.client.post("/v1/models/ltpp/forecast", content=b" " * 1_000_001).json()["detail"]
         expect(page.get_by_role("alert")).to_contain_text(reason)
+
+
+def test_a_model_without_bands_gets_none_until_the_user_gives_some(visit):
+    page = visit("/#laos/file")
+    upload(page, HEADER + "A,dbst,5,9000,3.0,6\nB,dbst,9,9000,7.0,2\n")
+    expect(panel(page, "Condition by year")).to_have_count(0)
+    page.get_by_label("Good below").fill("4")
+    page.get_by_label("Poor above").fill("6")
+    expect(panel(page, "Condition by year")).to_contain_text("goes from 25% to")
