@@ -59,9 +59,9 @@ spec:
           resources:
             requests:
               cpu: "1"
-              memory: 4Gi
+              memory: 3Gi
             limits:
-              memory: 4Gi
+              memory: 3Gi
           startupProbe:
             httpGet:
               path: /readyz
