@@ -1,6 +1,5 @@
-"""Times the web page in Chromium: python -m benchmarks.page URL [ROWS ...]"""
+"""Times the web page in Chromium."""
 
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -59,8 +58,3 @@ def _road(rows: int) -> pl.DataFrame:
     ranges = {"iri_m_km": (1.3, 3.2), "rut_mm": (2, 7), "crack_pct": (0, 0.1), "ravelling_pct": (0, 0.1)}
     indices = {name: random.uniform(*ends, rows) for name, ends in ranges.items()}
     return pl.DataFrame({"chainage_km": np.arange(rows) / 100} | indices)
-
-
-if __name__ == "__main__":
-    for count in map(int, sys.argv[2:] or (1, 1000, 50_000)):
-        print(count, {name: round(value, 2) for name, value in page_seconds(sys.argv[1], count).items()})

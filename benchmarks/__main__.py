@@ -1,0 +1,36 @@
+"""`python -m benchmarks [PART...]` prints each part's figures as a Markdown table."""
+
+import platform
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks import bulk, files, fitting, interfaces, serving
+from benchmarks.figures import Rows, markdown
+
+PARTS: dict[str, Callable[[Path], Rows]] = {
+    "serving": serving.against_peers,
+    "start": serving.start_and_memory,
+    "bulk": bulk.large_requests,
+    "files": files.against_pandas,
+    "fitting": fitting.against_toolbox,
+    "interfaces": interfaces.every_job,
+    "page": interfaces.the_page,
+    "training": fitting.whole_commands,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - PARTS.keys():
+        sys.exit(f"There is no part {min(unknown)}; use {', '.join(PARTS)}")
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    processors = [line.partition(": ")[2] for line in lines if line.startswith("model name")] or ["unnamed"]
+    print(f"{len(processors)} x {processors[0]}, Python {platform.python_version()}")
+    for name in names or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"\n## {name}\n\n{markdown(list(PARTS[name](Path(scratch))))}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,49 @@
+"""Files through the command line, whole process, against a pandas script."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.figures import Rows, against, duration, figure, median_seconds
+from benchmarks.inputs import MODEL_OF_JOB, sections
+from benchmarks.processes import PAVECAST, PEERS, Usage, peer_python, run
+from pavecast.bundles.catalog import SHIPPED
+
+_LARGE = 10_000_000
+
+
+def score(job: str, source: Path, out: Path) -> Usage:
+    return run([*PAVECAST, job, source, "--model", MODEL_OF_JOB[job], "--out", out])
+
+
+def against_pandas(scratch: Path) -> Rows:
+    source, out, theirs = scratch / "in.csv", scratch / "out.csv", scratch / "pandas.csv"
+    script = [peer_python("scripts"), PEERS / "with_pandas.py", SHIPPED / "ltpp", source, theirs]
+
+    sections("iri", 100).write_csv(source)
+    ours_s = median_seconds(lambda: score("iri", source, out), 6)
+    pandas_s = median_seconds(lambda: run(script), 6)
+    yield against("100 rows", duration(ours_s), "0.7 s", 0.7 / ours_s, 1)
+    yield against("100 rows", duration(ours_s), f"pandas {duration(pandas_s)}", pandas_s / ours_s, None)
+
+    sections("iri", _LARGE).write_csv(source)
+    ours, pandas = score("iri", source, out), run(script)
+    our_iri, their_iri = (
+        pl.read_csv(file, columns=["predicted_iri_m_km"]).to_numpy() for file in (out, theirs)
+    )
+    np.testing.assert_allclose(our_iri, their_iri, rtol=1e-12)
+    theirs.unlink()
+    yield against(
+        "Ten million rows, CSV", _shown(ours), f"pandas {_shown(pandas)}", pandas.seconds / ours.seconds, 5
+    )
+
+    source, out = scratch / "in.parquet", scratch / "out.parquet"
+    for job in MODEL_OF_JOB:
+        sections(job, _LARGE).write_parquet(source)
+        ours = score(job, source, out)
+        yield against(f"Ten million rows, Parquet, `{job}`", _shown(ours), "1,000 MB", 1000 / ours.peak_mb, 1)
+
+
+def _shown(usage: Usage) -> str:
+    return f"{duration(usage.seconds)}, {figure(usage.peak_mb, 'MB')}"

@@ -1,0 +1,44 @@
+"""Seeded synthetic sections."""
+
+import numpy as np
+import polars as pl
+
+# The paper's six-rule ANFIS, which the peers run too.
+SIX_RULES, SURFACE = "demo-laos", "dbst"
+MODEL_OF_JOB = {"iri": "ltpp", "forecast": "ltpp", "lanes": "nh148n"}
+
+
+def six_rule_sections(size: int) -> pl.DataFrame:
+    random = np.random.default_rng(size)
+    numbers = {
+        "age_years": random.uniform(0.5, 14, size).round(2),
+        "cumulative_esal": random.uniform(1e3, 9e5, size).round(),
+    }
+    return pl.DataFrame(numbers).select(pl.lit(SURFACE).alias("surface"), pl.all())
+
+
+def sections(job: str, size: int) -> pl.DataFrame:
+    """For `MODEL_OF_JOB[job]`: mixed surfaces or directions, with some rows outside the trained range."""
+    random = np.random.default_rng(size)
+
+    def between(low: float, high: float, digits: int = 2) -> pl.Series:
+        return pl.Series(random.uniform(low, high, size).round(digits))
+
+    if job == "lanes":
+        return pl.select(
+            road=pl.lit("NH148N"),
+            direction=pl.Series(random.choice([1, -1], size)),
+            chainage_km=between(245, 277, 1),
+            iri_m_km=between(1, 4),
+            rut_mm=between(2, 9, 1),
+            crack_pct=between(0, 1, 3),
+            ravelling_pct=between(0, 1, 3),
+        )
+    table = pl.select(
+        surface=pl.Series(["ac", "ac", "chip_seal"]).gather(random.integers(0, 3, size)),
+        age_years=between(0, 22),
+        annual_esal=between(1e3, 9e5, 0),
+    )
+    return (
+        table if job == "iri" else table.with_columns(iri_m_km=between(0.8, 3.5), length_km=between(0.1, 2))
+    )

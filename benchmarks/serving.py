@@ -1,0 +1,125 @@
+"""Small and middling requests against MLServer, KServe and FastAPI, all on the same ONNX file."""
+
+import statistics
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from benchmarks.figures import Rows, against, duration, figure
+from benchmarks.inputs import SIX_RULES, SURFACE, sections, six_rule_sections
+from benchmarks.processes import ON_ONE_CORE, PEERS, SERVE, Load, Post, Server, peer_python, started
+from pavecast.bundles.catalog import SHIPPED
+
+SIX_RULE_GRAPH = SHIPPED / SIX_RULES / f"{SURFACE}.onnx"
+_LANES_GRAPH = SHIPPED / "nh148n/lanes.onnx"
+_PEERS = ("MLServer", "KServe", "FastAPI")
+_ROUNDS, _SECONDS = 3, 2
+
+
+def as_rows(path: str, table: pl.DataFrame) -> Post:
+    return Post(path, orjson.dumps({"sections": table.to_dicts()}))
+
+
+def as_columns(path: str, table: pl.DataFrame) -> Post:
+    return Post(path, orjson.dumps({"sections": table.to_dict(as_series=False)}))
+
+
+def against_peers(scratch: Path) -> Rows:
+    path = f"/v1/models/{SIX_RULES}/iri"
+    one, many = six_rule_sections(1), six_rule_sections(1000)
+    with ExitStack() as stack:
+        ours = stack.enter_context(started([*ON_ONE_CORE, *SERVE]))
+        peers = {name: stack.enter_context(_peer(name, SIX_RULE_GRAPH)) for name in _PEERS}
+        loads = _race(ours, {"rows": as_rows(path, one)}, peers, one.drop("surface"), scratch)
+        yield from _one_section("iri", loads)
+        posts = {"rows": as_rows(path, many), "columns": as_columns(path, many)}
+        loads = _race(ours, posts, peers, many.drop("surface"), scratch)
+        yield _compared("1,000 sections, JSON columns", loads, "columns", _faster(loads), 2)
+        yield _compared("1,000 sections, JSON rows", loads, "rows", "FastAPI", 2.5)
+    lane = sections("lanes", 1)
+    with ExitStack() as stack:
+        ours = stack.enter_context(started([*ON_ONE_CORE, *SERVE]))
+        peers = {name: stack.enter_context(_peer(name, _LANES_GRAPH)) for name in _PEERS}
+        posts = {"rows": as_rows("/v1/models/nh148n/lanes", lane)}
+        yield from _one_section("lanes", _race(ours, posts, peers, lane.with_columns(road=0), scratch))
+
+
+def start_and_memory(_: Path) -> Rows:
+    """We load all five shipped models; MLServer loads one graph."""
+
+    def measured(starting: Iterator[AbstractContextManager[Server]]) -> list[float]:
+        samples = []
+        for each in starting:
+            with each as server:
+                samples.append((server.seconds_to_ready, server.memory_mb()))
+        return [statistics.median(column) for column in zip(*samples, strict=True)]
+
+    our_s, our_mb = measured(started([*ON_ONE_CORE, *SERVE]) for _ in range(5))
+    their_s, their_mb = measured(_peer("MLServer", SIX_RULE_GRAPH) for _ in range(5))
+    yield against("Start to ready", duration(our_s), f"MLServer {duration(their_s)}", their_s / our_s, 2)
+    yield against(
+        "Idle memory", figure(our_mb, "MB"), f"MLServer {figure(their_mb, 'MB')}", their_mb / our_mb, 1
+    )
+
+
+def _peer(name: str, graph: Path) -> AbstractContextManager[Server]:
+    command = [*ON_ONE_CORE, peer_python(name.lower()), PEERS / f"with_{name.lower()}.py", graph]
+    return started(command, "/readyz" if name == "FastAPI" else "/v2/models/peer/ready")  # type: ignore[arg-type]
+
+
+def _race(
+    ours: Server, posts: dict[str, Post], peers: dict[str, Server], numbers: pl.DataFrame, scratch: Path
+) -> dict[str, Load]:
+    """Check that all agree, then load each in turn, round after round, and take each one's median."""
+    tensors = [
+        {
+            "name": column.name,
+            "shape": [len(column)],
+            "datatype": "FP64",
+            "data": column.cast(float).to_list(),
+        }
+        for column in numbers
+    ]
+    as_tensors = Post("/v2/models/peer/infer", orjson.dumps({"inputs": tensors}))
+    entries = {layout: (ours, post) for layout, post in posts.items()} | {
+        name: (peer, as_rows("/predict", numbers) if name == "FastAPI" else as_tensors)
+        for name, peer in peers.items()
+    }
+    answers = [_predicted_numbers(orjson.loads(server.send(post))) for server, post in entries.values()]
+    for answer in answers:
+        np.testing.assert_allclose(answer, answers[0], rtol=1e-12)
+    rounds = [
+        {name: server.load(post, scratch, _SECONDS) for name, (server, post) in entries.items()}
+        for _ in range(_ROUNDS)
+    ]
+    return {name: Load(*np.median([each[name] for each in rounds], axis=0)) for name in entries}
+
+
+def _predicted_numbers(answer: dict[str, Any]) -> Any:
+    """Each protocol lays them out in its own way, so they are compared in sorted order."""
+    if "outputs" in answer:
+        return np.sort([value for tensor in answer["outputs"] for value in tensor["data"]])
+    table = pl.DataFrame(answer["predictions"]).select("^predicted.*$").drop("predicted_lane", strict=False)
+    return np.sort(np.array(table.rows()).ravel())
+
+
+def _faster(loads: dict[str, Load]) -> str:
+    return max(("MLServer", "KServe"), key=lambda name: loads[name].per_second)
+
+
+def _one_section(job: str, loads: dict[str, Load]) -> Rows:
+    yield _compared(f"One section, `{job}`", loads, "rows", _faster(loads), 3)
+    yield _compared(f"One section, `{job}`", loads, "rows", "FastAPI", 2)
+
+
+def _compared(work: str, loads: dict[str, Load], layout: str, peer: str, target: float) -> dict[str, str]:
+    ours, theirs = (
+        f"{figure(loads[name].per_second)}/s, p99 {figure(loads[name].p99_ms, 'ms')}"
+        for name in (layout, peer)
+    )
+    return against(work, ours, f"{peer} {theirs}", loads[layout].per_second / loads[peer].per_second, target)
