@@ -1,11 +1,14 @@
 """`python -m benchmarks [PART...]` prints each part's figures as a Markdown table."""
 
+import compileall
 import platform
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import pavecast
+import pavecast_training
 from benchmarks import bulk, files, fitting, interfaces, serving
 from benchmarks.figures import Rows, markdown
 
@@ -24,6 +27,9 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
 def main(names: list[str]) -> None:
     if unknown := set(names) - PARTS.keys():
         sys.exit(f"There is no part {min(unknown)}; use {', '.join(PARTS)}")
+    # As pip does on install, and as the peers have had.
+    for package in (pavecast, pavecast_training):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     processors = [line.partition(": ")[2] for line in lines if line.startswith("model name")] or ["unnamed"]
     print(f"{len(processors)} x {processors[0]}, Python {platform.python_version()}")

@@ -2,13 +2,16 @@
 
 import io
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import orjson
 import polars as pl
 
-from benchmarks.figures import Row, Rows, against, duration, figure, median_seconds
+from benchmarks.figures import Row, Rows, against, duration, figure, in_turn, median_seconds
 from benchmarks.inputs import SIX_RULES, sections, six_rule_sections
 from benchmarks.processes import ON_ONE_CORE, SERVE, Post, Server, started
 from benchmarks.serving import SIX_RULE_GRAPH, as_columns, as_rows
@@ -28,49 +31,70 @@ def as_arrow(path: str, table: pl.DataFrame) -> Post:
 
 def large_requests(scratch: Path) -> Rows:
     with started([*ON_ONE_CORE, *SERVE]) as server:
-        yield _against_the_runtime(server, scratch)
-        for size, encoded in ((1, as_rows), (1000, as_columns), (_SIZE, as_arrow)):
-            iri, forecast = (
-                server.load(
-                    encoded(f"/v1/models/ltpp/{job}{query}", sections(job, size)), scratch, 4, 4
-                ).per_second
-                for job, query in (("iri", ""), ("forecast", f"?years={_YEARS}"))
-            )
-            yield against(
-                f"A {_YEARS}-year forecast of {size:,}, {encoded.__name__.replace('_', ' ')}",
-                f"{figure(forecast * size * _YEARS)} section-years/s",
-                f"`iri` {figure(iri * size)} sections/s",
-                forecast * _YEARS / iri,
-                1,
-            )
-    yield _two_workers(scratch)
+        yield from _against_the_runtime(server, scratch)
+        yield from _forecasts_against_iri(server, scratch)
+        yield _two_workers(server, scratch)
     yield _probes_meanwhile()
 
 
-def _against_the_runtime(server: Server, scratch: Path) -> Row:
+def _rate(server: Server, post: Post, scratch: Path) -> Callable[[], float]:
+    return lambda: server.load(post, scratch, 2).per_second
+
+
+def _against_the_runtime(server: Server, scratch: Path) -> Rows:
     table, graph = six_rule_sections(_SIZE), Graph(SIX_RULE_GRAPH.read_bytes())
-    post = as_arrow(f"/v1/models/{SIX_RULES}/iri", table)
-    columns = {column.name: column.to_numpy() for column in table.drop("surface")}
-    answered = pl.read_ipc_stream(server.send(post))[_RESULTS].to_numpy().T
-    np.testing.assert_allclose(answered, graph.run(columns, _RESULTS), rtol=1e-12)
-    bare = _SIZE / median_seconds(lambda: graph.run(columns, _RESULTS), 3)
-    ours = _SIZE * server.load(post, scratch, 5).per_second
-    work = f"{_SIZE:,} sections, Arrow"
-    return against(
-        work, f"{figure(ours)} rows/s", f"Bare ONNX Runtime {figure(bare)} rows/s", ours / bare, 0.5
+    bare = partial(graph.run, {column.name: column.to_numpy() for column in table.drop("surface")}, _RESULTS)
+    arrow, tensors = as_arrow(f"/v1/models/{SIX_RULES}/iri", table), _as_binary_tensors(table)
+    np.testing.assert_allclose(pl.read_ipc_stream(server.send(arrow))[_RESULTS].to_numpy().T, bare(), 1e-12)
+    assert np.concatenate(bare()).tobytes() in server.send(tensors)
+    theirs, *rates = in_turn(
+        lambda: 1 / median_seconds(bare), _rate(server, tensors, scratch), _rate(server, arrow, scratch)
     )
+    for encoding, ours in zip(("binary tensors", "Arrow"), rates, strict=True):
+        shown = f"{figure(ours * _SIZE)} rows/s", f"Bare ONNX Runtime {figure(theirs * _SIZE)} rows/s"
+        yield against(f"{_SIZE:,} sections, {encoding}", *shown, ours / theirs, 0.5)
 
 
-def _two_workers(scratch: Path) -> Row:
-    """wrk needs a little of the second core too."""
-    post, rates = as_columns("/v1/models/nh148n/lanes", sections("lanes", 1000)), []
-    for command in ([*ON_ONE_CORE, *SERVE], [*SERVE[:-1], "--workers", "2", SERVE[-1]]):
-        with started(command) as server:
-            time.sleep(3)
-            rates.append(max(server.load(post, scratch, 3).per_second for _ in range(3)))
-    one, two = rates
-    return against(
-        "Two workers, 1,000 `lanes` sections", f"{figure(two)}/s", f"One {figure(one)}/s", two / one, 1.8
+def _forecasts_against_iri(server: Server, scratch: Path) -> Rows:
+    for size, encoding, encoded in (
+        (1, "JSON rows", as_rows),
+        (1000, "JSON columns", as_columns),
+        (20_000, "Arrow", as_arrow),
+    ):
+        posts = (
+            encoded("/v1/models/ltpp/iri", sections("iri", size)),
+            encoded(f"/v1/models/ltpp/forecast?years={_YEARS}", sections("forecast", size)),
+        )
+        iri, forecast = in_turn(*(_rate(server, post, scratch) for post in posts), rounds=3)
+        shown = (
+            f"{figure(forecast * size * _YEARS)} section-years/s",
+            f"`iri` {figure(iri * size)} sections/s",
+        )
+        yield against(f"A {_YEARS}-year forecast of {size:,}, {encoding}", *shown, forecast * _YEARS / iri, 1)
+
+
+def _two_workers(single: Server, scratch: Path) -> Row:
+    """The second worker shares its core with wrk."""
+    post = as_arrow("/v1/models/nh148n/lanes", sections("lanes", 10_000))
+    with started([*SERVE[:-1], "--workers", "2", SERVE[-1]]) as pair:
+        one, two = in_turn(_rate(single, post, scratch), _rate(pair, post, scratch))
+    work = "Two workers, 10,000 `lanes` sections"
+    return against(work, f"{figure(two)}/s", f"One worker {figure(one)}/s", two / one, None)
+
+
+def _as_binary_tensors(table: pl.DataFrame) -> Post:
+    inputs, contents = [], []
+    for column in table:
+        is_text = column.dtype == pl.String
+        texts = (len(text).to_bytes(4, "little") + text.encode() for text in column)
+        contents.append(b"".join(texts) if is_text else column.to_numpy().tobytes())
+        inputs.append(
+            {"name": column.name, "shape": [len(column)], "datatype": "BYTES" if is_text else "FP64"}
+            | {"parameters": {"binary_data_size": len(contents[-1])}}
+        )
+    head = orjson.dumps({"inputs": inputs, "parameters": {"binary_data_output": True}})
+    return Post(
+        f"/v2/models/{SIX_RULES}/infer", b"".join([head, *contents]), "application/octet-stream", len(head)
     )
 
 

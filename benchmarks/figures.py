@@ -3,6 +3,9 @@
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
 
 Row = dict[str, str]
 Rows = Iterator[Row]
@@ -16,6 +19,11 @@ def median_seconds(work: Callable[[], object], budget_s: float = 1.0) -> float:
         work()
         times.append(time.perf_counter() - started)
     return statistics.median(times[1:] or times)
+
+
+def in_turn(*measures: Callable[[], Any], rounds: int = 7) -> list[Any]:
+    """Each one's median. They take turns, so that a machine whose speed wanders slows all alike."""
+    return list(np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0))
 
 
 def figure(value: float, unit: str = "") -> str:

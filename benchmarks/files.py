@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.figures import Rows, against, duration, figure, median_seconds
+from benchmarks.figures import Rows, against, duration, figure, in_turn
 from benchmarks.inputs import MODEL_OF_JOB, sections
 from benchmarks.processes import PAVECAST, PEERS, Usage, peer_python, run
 from pavecast.bundles.catalog import SHIPPED
@@ -22,8 +22,9 @@ def against_pandas(scratch: Path) -> Rows:
     script = [peer_python("scripts"), PEERS / "with_pandas.py", SHIPPED / "ltpp", source, theirs]
 
     sections("iri", 100).write_csv(source)
-    ours_s = median_seconds(lambda: score("iri", source, out), 6)
-    pandas_s = median_seconds(lambda: run(script), 6)
+    ours_s, pandas_s = in_turn(
+        lambda: score("iri", source, out).seconds, lambda: run(script).seconds, rounds=11
+    )
     yield against("100 rows", duration(ours_s), "0.7 s", 0.7 / ours_s, 1)
     yield against("100 rows", duration(ours_s), f"pandas {duration(pandas_s)}", pandas_s / ours_s, None)
 

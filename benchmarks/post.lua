@@ -1,8 +1,7 @@
--- For wrk: posts the file args[1] as the type args[2], then prints [requests a second, p99 in ms, failures].
+-- For wrk: posts the file args[1], then prints [requests a second, p99 in ms, failures].
 function init(args)
   wrk.method = "POST"
   wrk.body = io.open(args[1], "rb"):read("*a")
-  wrk.headers["Content-Type"] = args[2]
 end
 
 function done(summary, latency)

@@ -66,6 +66,12 @@ class Post(NamedTuple):
     path: str
     body: bytes
     content_type: str = "application/json"
+    json_length: int | None = None
+
+    @property
+    def headers(self) -> dict[str, str]:
+        length = {"inference-header-content-length": str(self.json_length)} if self.json_length else {}
+        return {"content-type": self.content_type} | length
 
 
 class Load(NamedTuple):
@@ -80,7 +86,7 @@ class Server:
     seconds_to_ready: float = 0
 
     def send(self, post: Post) -> bytes:
-        return self.request("POST", post.path, post.body, {"content-type": post.content_type})
+        return self.request("POST", post.path, post.body, post.headers)
 
     def request(
         self, method: str, path: str, body: bytes = b"", headers: dict[str, str] | None = None
@@ -110,7 +116,8 @@ class Server:
             "-s",
             str(HERE / "post.lua"),
         ]
-        target = [f"http://127.0.0.1:{self.port}{post.path}", "--", str(scratch / "body"), post.content_type]
+        target = [f"http://127.0.0.1:{self.port}{post.path}", "--", str(scratch / "body")]
+        wrk += [f"--header={name}: {value}" for name, value in post.headers.items()]
         output = subprocess.check_output(["taskset", "-c", str(_CLIENT_CORE), *wrk, *target])
         per_second, p99_ms, failures = json.loads(output.splitlines()[-1])
         if failures:

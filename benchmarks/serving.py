@@ -1,8 +1,7 @@
 """Small and middling requests against MLServer, KServe and FastAPI, all on the same ONNX file."""
 
-import statistics
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from benchmarks.figures import Rows, against, duration, figure
+from benchmarks.figures import Rows, against, duration, figure, in_turn
 from benchmarks.inputs import SIX_RULES, SURFACE, sections, six_rule_sections
 from benchmarks.processes import ON_ONE_CORE, PEERS, SERVE, Load, Post, Server, peer_python, started
 from pavecast.bundles.catalog import SHIPPED
@@ -18,7 +17,6 @@ from pavecast.bundles.catalog import SHIPPED
 SIX_RULE_GRAPH = SHIPPED / SIX_RULES / f"{SURFACE}.onnx"
 _LANES_GRAPH = SHIPPED / "nh148n/lanes.onnx"
 _PEERS = ("MLServer", "KServe", "FastAPI")
-_ROUNDS, _SECONDS = 3, 2
 
 
 def as_rows(path: str, table: pl.DataFrame) -> Post:
@@ -52,15 +50,13 @@ def against_peers(scratch: Path) -> Rows:
 def start_and_memory(_: Path) -> Rows:
     """We load all five shipped models; MLServer loads one graph."""
 
-    def measured(starting: Iterator[AbstractContextManager[Server]]) -> list[float]:
-        samples = []
-        for each in starting:
-            with each as server:
-                samples.append((server.seconds_to_ready, server.memory_mb()))
-        return [statistics.median(column) for column in zip(*samples, strict=True)]
+    def measured(starting: AbstractContextManager[Server]) -> tuple[float, float]:
+        with starting as server:
+            return server.seconds_to_ready, server.memory_mb()
 
-    our_s, our_mb = measured(started([*ON_ONE_CORE, *SERVE]) for _ in range(5))
-    their_s, their_mb = measured(_peer("MLServer", SIX_RULE_GRAPH) for _ in range(5))
+    (our_s, our_mb), (their_s, their_mb) = in_turn(
+        lambda: measured(started([*ON_ONE_CORE, *SERVE])), lambda: measured(_peer("MLServer", SIX_RULE_GRAPH))
+    )
     yield against("Start to ready", duration(our_s), f"MLServer {duration(their_s)}", their_s / our_s, 2)
     yield against(
         "Idle memory", figure(our_mb, "MB"), f"MLServer {figure(their_mb, 'MB')}", their_mb / our_mb, 1
@@ -75,7 +71,7 @@ def _peer(name: str, graph: Path) -> AbstractContextManager[Server]:
 def _race(
     ours: Server, posts: dict[str, Post], peers: dict[str, Server], numbers: pl.DataFrame, scratch: Path
 ) -> dict[str, Load]:
-    """Check that all agree, then load each in turn, round after round, and take each one's median."""
+    """Check that all agree, then load each in turn."""
     tensors = [
         {
             "name": column.name,
@@ -93,11 +89,8 @@ def _race(
     answers = [_predicted_numbers(orjson.loads(server.send(post))) for server, post in entries.values()]
     for answer in answers:
         np.testing.assert_allclose(answer, answers[0], rtol=1e-12)
-    rounds = [
-        {name: server.load(post, scratch, _SECONDS) for name, (server, post) in entries.items()}
-        for _ in range(_ROUNDS)
-    ]
-    return {name: Load(*np.median([each[name] for each in rounds], axis=0)) for name in entries}
+    loads = in_turn(*(partial(server.load, post, scratch, 1) for server, post in entries.values()), rounds=11)
+    return {name: Load(*load) for name, load in zip(entries, loads, strict=True)}
 
 
 def _predicted_numbers(answer: dict[str, Any]) -> Any:

@@ -60,4 +60,7 @@ def running(*flags, env=None, prefix=()):
                 yield Service(url, process, client, log_file)
         finally:
             process.terminate()
-            process.wait(90)
+            try:
+                process.wait(90)
+            finally:
+                process.kill()

@@ -94,7 +94,7 @@ def _error_response(request: Request[Any, Any, Any], error: Exception) -> Respon
         error = HttpError(500, f"The service failed; its log has the details under {request_id}")
     reply = refusal(error, open_inference=request.scope["path"].startswith("/v2"))
     return Response(
-        reply.body,
+        bytes(reply.body),
         status_code=reply.status,
         media_type=reply.media_type,
         headers={name.decode(): value.decode() for name, value in reply.headers},

@@ -12,17 +12,20 @@ from pavecast.http.inference.answering import read
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
 from pavecast.http.inference.v1 import JsonRequest
-from pavecast.http.inference.v2 import JSON_LENGTH_HEADER
+from pavecast.http.inference.v2 import JSON_LENGTH_HEADER, TensorRequest
 from pavecast.http.metrics import Metrics
 from pavecast.http.replies import HttpError, Reply, refusal
 from pavecast.http.settings import MEGABYTE
 from pavecast.http.sharing import SharedCalls
+from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, PARQUET, TSV
 
 # A few milliseconds' worth.
 _MOST_WORK_ON_THE_LOOP = 4000
 # A small workbook can be slow too, so each waiting request counts for this much, which bounds the queue.
 _LEAST_HELD_BYTES = 4 * MEGABYTE
 _PIECE_BYTES = 1 << 20
+# polars lets go of the interpreter's lock while it reads and writes these. A JSON parser never does.
+_POLARS_FORMATS = (ARROW_STREAM, ARROW_FILE, PARQUET, CSV, TSV)
 
 
 class Predictor:
@@ -55,15 +58,20 @@ class Predictor:
                 admission.release()
 
     def _answer(self, call: Call, admission: Admission, receive: Any) -> Reply | Awaitable[Reply]:
-        if len(call.body) <= SMALL_BODY_BYTES and call.sent is None and call.wanted is None:
+        if call.sent is None and call.wanted is None and call.json_bytes <= SMALL_BODY_BYTES:
             request = read(self._endpoints, call)
             if isinstance(request, JsonRequest) and request.can_share:
                 return self._shared.answer(request)
-            if request.work <= _MOST_WORK_ON_THE_LOOP:
+            if request.work <= _MOST_WORK_ON_THE_LOOP and len(call.body) <= SMALL_BODY_BYTES:
                 return request.answer()
-        return self._answer_off_the_loop(call, admission, receive)
+            holds_the_lock = not (isinstance(request, TensorRequest) and request.wants_only_binary)
+        else:
+            holds_the_lock = not (call.sent in _POLARS_FORMATS and call.wanted in _POLARS_FORMATS)
+        return self._answer_off_the_loop(call, admission, receive, holds_the_lock)
 
-    async def _answer_off_the_loop(self, call: Call, admission: Admission, receive: Any) -> Reply:
+    async def _answer_off_the_loop(
+        self, call: Call, admission: Admission, receive: Any, holds_the_lock: bool
+    ) -> Reply:
         held_bytes = max(len(call.body), _LEAST_HELD_BYTES)
         admission.require_room(held_bytes)
         admission.hold(held_bytes)
@@ -74,7 +82,7 @@ class Predictor:
                     raise ClientLeftError
                 # Earlier answers may be piling up unread.
                 admission.require_room(0)
-                reply = await self.heavy.answer(call)
+                reply = await self.heavy.answer(call, holds_the_lock=holds_the_lock)
         finally:
             left.cancel()
         call.body = b""
@@ -88,7 +96,10 @@ def _call(model: str, job: str | None, scope: Any) -> Call:
         raise HttpError(405, "Use POST", ((b"allow", b"POST"),))
     headers, query = scope["header_map"], scope["query_string"]
     if job is None:
-        return Call(model, None, b"", query, json_length=headers.get(JSON_LENGTH_HEADER))
+        length = headers.get(JSON_LENGTH_HEADER)
+        if length is not None and not (length.isdigit() and len(length) < 18):
+            raise HttpError(400, "Inference-Header-Content-Length must be a number of bytes")
+        return Call(model, None, b"", query, json_length=None if length is None else int(length))
     sent, wanted = media.formats(headers.get(b"content-type", b""), headers.get(b"accept", b""))
     return Call(model, job, b"", query, sent, wanted)
 

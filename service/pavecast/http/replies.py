@@ -20,7 +20,7 @@ _HEADERS_OF_STATUS: dict[int, Headers] = {
 
 @dataclass(slots=True)
 class Reply:
-    body: bytes
+    body: bytes | memoryview
     media_type: str = JSON
     status: int = 200
     headers: Headers = ()

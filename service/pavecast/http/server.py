@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import tempfile
+from collections.abc import Callable
 from functools import partial
 
 import uvicorn
@@ -14,6 +15,7 @@ from pavecast.errors import InputError
 from pavecast.http.access import configured_keys
 from pavecast.http.app import create_app
 from pavecast.http.connections import WatchedConnection
+from pavecast.http.gateway import Gateway
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.logs import LIBRARY_LOGGING, log
 from pavecast.http.metrics import SHARED_FOLDER_VARIABLE
@@ -29,7 +31,7 @@ def serve(settings: Settings) -> None:
     bundles = served_bundles(settings.models, shipped=settings.shipped_models)
     endpoints = Endpoints(bundles, settings)
     config = uvicorn.Config(
-        partial(create_app, endpoints, keys),
+        partial(_app, (lambda: endpoints) if settings.workers == 1 else endpoints.loader(), keys),
         factory=True,
         interface="asgi3",
         workers=settings.workers,
@@ -62,6 +64,10 @@ def serve(settings: Settings) -> None:
     with tempfile.TemporaryDirectory(prefix="pavecast-metrics-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
         Multiprocess(config, [listener]).run()
+
+
+def _app(load: Callable[[], Endpoints], keys: list[str]) -> Gateway:
+    return create_app(load(), keys)
 
 
 def _listen(settings: Settings) -> socket.socket:

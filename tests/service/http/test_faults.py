@@ -9,6 +9,7 @@ import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import psutil
@@ -34,9 +35,11 @@ def request_bytes(body, path=IRI):
 
 
 def spawned(process):
-    return [
-        child for child in psutil.Process(process.pid).children() if "spawn_main" in " ".join(child.cmdline())
-    ]
+    found = []
+    for child in psutil.Process(process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * ("spawn_main" in " ".join(child.cmdline()))
+    return found
 
 
 def has_ended(process):
@@ -88,12 +91,27 @@ def test_a_killed_worker_is_replaced_and_its_counts_are_kept():
         assert service.metric("pavecast_rows_total") == 20_001
 
 
+def test_a_worker_that_is_killed_while_it_starts_is_replaced():
+    with running("--workers", 2) as service:
+        known = set(wait_for(lambda: len(found := spawned(service.process)) == 2 and found))
+        doomed = next(iter(known))
+        for _ in range(3):
+            doomed.kill()
+            [doomed] = wait_for(lambda: set(spawned(service.process)) - known)
+            known.add(doomed)
+        assert httpx.get(service.url + "/readyz", timeout=60, trust_env=False).is_success
+
+
 def test_the_process_for_large_requests_is_replaced_too():
-    with running() as service:
+    with running() as service, ThreadPoolExecutor(1) as pool:
         service.client.post(IRI, json=LARGE)
         [helper] = spawned(service.process)
+        helper.suspend()
+        cut_off = pool.submit(service.client.post, IRI, json=LARGE)
+        time.sleep(2)
         helper.kill()
-        assert [service.client.post(IRI, json=LARGE).status_code for _ in range(2)] == [503, 200]
+        assert cut_off.result().status_code == 503
+        assert service.client.post(IRI, json=LARGE).status_code == 200
 
 
 def test_a_damaged_bundle_stops_the_start_by_name(tmp_path):

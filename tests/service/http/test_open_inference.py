@@ -6,6 +6,10 @@ import subprocess
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pavecast.http.encodings.tensors import InputTensor, binary_texts
 
 triton = pytest.importorskip("tritonclient.http")
 triton_errors = pytest.importorskip("tritonclient.utils")
@@ -133,6 +137,22 @@ def test_binary_data_that_does_not_fit_its_shape_is_refused(service, name, datat
     reply = service.client.post("/v2/models/ltpp/infer", content=head + content, headers=headers)
     assert reply.status_code == 422
     assert reply.json()["error"].startswith(name)
+
+
+@given(st.lists(st.sampled_from(["ac", "c", "", "\1\0\0\0c", "é"]) | st.text("a\0\1\2", max_size=6)))
+def test_binary_text_is_read_as_it_was_written(cells):
+    content = b"".join(len(cell.encode()).to_bytes(4, "little") + cell.encode() for cell in cells)
+    tensor = InputTensor(name="surface", shape=[len(cells)], datatype="BYTES")
+    assert binary_texts(tensor, content).tolist() == [cell or None for cell in cells]
+
+
+def test_a_large_binary_request_gives_the_numbers_of_a_small_one(client):
+    columns = {name: cells for name, cells in COLUMNS.items() if name != "id"}
+    small = client.infer("ltpp", tensors(columns))
+    large = client.infer("ltpp", tensors({name: cells * 20_000 for name, cells in columns.items()}))
+    expected = np.tile(small.as_numpy("predicted_iri_m_km"), 20_000)
+    np.testing.assert_allclose(large.as_numpy("predicted_iri_m_km"), expected, 1e-12)
+    assert texts(large.as_numpy("flags")) == texts(small.as_numpy("flags")) * 20_000
 
 
 KSERVE_CLIENT = """

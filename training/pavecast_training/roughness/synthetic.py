@@ -35,12 +35,12 @@ def _surveys(surface: str, family: Family, random: np.random.Generator) -> pl.Da
     scatter += np.sqrt(1 - _SECTION_SHARE) * random.normal(size=section.size)
     scatter_sd = family.iri.sd * np.sqrt(1 - family.regression_scores["r2"])
     iri = typical + (scatter - scatter.mean()) * scatter_sd / scatter.std()
-    surfaced = _FIRST_SURFACING + random.integers(0, 300, family.sections)[section]
+    surfaced = _FIRST_SURFACING + random.integers(0, 300, family.sections)[section].astype("timedelta64[D]")
     return pl.DataFrame(
         {
             "id": [f"synthetic-{surface}-{number + 1:02}" for number in section],
             "surface": surface,
-            "survey_date": surfaced + np.rint(age * 365.25).astype(np.int64),
+            "survey_date": surfaced + np.rint(age * 365.25).astype("timedelta64[D]"),
             "age_years": age,
             "cumulative_esal": np.rint(load * (1 if is_cumulative else age) * ESALS_A_PAPER_UNIT).astype(
                 np.int64

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from pavecast.columns import Labels
 from pavecast.results import Flag, Results, flag_names
@@ -15,26 +16,18 @@ Ids = Sequence[str | None] | None
 dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 _SECTIONS_A_BLOCK = 2000
 _FLAG_LISTS = np.fromiter(map(flag_names, range(sum(Flag) + 1)), object)
+_FLAG_TEXTS = [b"," + dump(names) for names in _FLAG_LISTS]
 
 
 def as_columns(results: Results, ids: Ids, whole_numbers: Collection[str], *, errors: bool) -> dict[str, Any]:
-    columns: dict[str, Any] = {} if ids is None else {"id": repeated(ids, results.rows_each)}
-    for name, column in results.columns.items():
-        if isinstance(column, Labels):
-            columns[name] = column.tolist()
-        elif name in whole_numbers and column.dtype.kind == "f":
-            columns[name] = [None if value != value else int(value) for value in column.tolist()]
-        else:
-            columns[name] = np.ascontiguousarray(column)
-    columns["flags"] = _FLAG_LISTS[results.flags].tolist()
-    if errors:
-        columns["error"] = results.errors().tolist()
-    return columns
+    flags = orjson.Fragment(b"[%b]" % joined_by_code(_FLAG_TEXTS, results.flags)[1:])
+    return _columns(results, ids, whole_numbers, flags, errors)
 
 
 def as_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[dict[str, Any]]:
     """A row has `id` only if it was given one, and `error` only if it failed."""
-    columns = as_columns(results, ids, whole_numbers, errors=results.faults.codes is not None)
+    flags = _FLAG_LISTS[results.flags].tolist()
+    columns = _columns(results, ids, whole_numbers, flags, results.faults.codes is not None)
     blank = dict.fromkeys(columns)
     rows = [blank.copy() for _ in range(results.size)]
     for name, column in columns.items():
@@ -58,5 +51,25 @@ def as_dumped_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -
     return orjson.Fragment(b"".join([b"[", *blocks[1:], b"]"]))
 
 
-def repeated(ids: Sequence[str | None], times: int) -> Sequence[str | None]:
-    return ids if times == 1 else [each for each in ids for _ in range(times)]
+def joined_by_code(pieces: Sequence[bytes], codes: NDArray[Any]) -> bytes:
+    """Each code's piece in turn. Often every row has the same one."""
+    if codes.size and not np.count_nonzero(codes != codes[0]):
+        return pieces[int(codes[0])] * codes.size
+    return b"".join(np.array(pieces, object)[codes].tolist())
+
+
+def _columns(
+    results: Results, ids: Ids, whole_numbers: Collection[str], flags: Any, errors: bool
+) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    if ids is not None:
+        times = results.rows_each
+        columns["id"] = ids if times == 1 else [each for each in ids for _ in range(times)]
+    for name, column in results.columns.items():
+        if isinstance(column, Labels):
+            columns[name] = column.tolist()
+        elif name in whole_numbers and column.dtype.kind == "f":
+            columns[name] = [None if value != value else int(value) for value in column.tolist()]
+        else:
+            columns[name] = np.ascontiguousarray(column)
+    return columns | {"flags": flags} | ({"error": results.errors().tolist()} if errors else {})

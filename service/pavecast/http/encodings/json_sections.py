@@ -6,6 +6,7 @@ the column checks that every transport shares.
 
 import struct
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any
@@ -22,7 +23,8 @@ from pavecast.fields import FIELDS, Field
 from pavecast.http.encodings.json_results import Ids
 from pavecast.http.replies import HttpError
 
-# A list of rows or an object of columns, as parsed and not yet checked.
+# A list of rows or an object of columns, as parsed and not yet checked. A binary tensor is already an
+# array or `Labels`.
 Given = list[Any] | dict[str, Any]
 
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -87,11 +89,15 @@ class JsonReader:
             elif field.kind in ("number", "integer"):
                 sections.numbers[name] = _floats(_checked(cells, _NUMBER, field, sections.faults))
             elif name == "id":
-                ids = _checked(cells, _TEXT, field, sections.faults)
+                ids = (
+                    cells.tolist()
+                    if isinstance(cells, Labels)
+                    else _checked(cells, _TEXT, field, sections.faults)
+                )
             elif field.kind == "date":
-                sections.numbers[name] = _days(Labels.of(_checked(cells, _TEXT, field, sections.faults)))
+                sections.numbers[name] = _days(_labels(cells, field, sections.faults))
             else:
-                sections.labels[name] = Labels.of(_checked(cells, _TEXT, field, sections.faults))
+                sections.labels[name] = _labels(cells, field, sections.faults)
         return sections, ids
 
     def refuse_unknown(self, names: Iterable[str]) -> None:
@@ -123,6 +129,16 @@ def _checked(cells: list[Any], cell_type: _CellType, field: Field, faults: Fault
     fitting = list(map(cell_type.fits, cells))
     faults.add(~np.array(fitting), field.name, must_be(field))
     return [cell if fits else None for cell, fits in zip(cells, fitting, strict=True)]
+
+
+def _labels(cells: list[Any] | Labels, field: Field, faults: Faults) -> Labels:
+    """Only the distinct values need checking, unless one is wrong."""
+    if isinstance(cells, Labels):
+        return cells
+    with suppress(TypeError):
+        if _TEXT.all_fit((labels := Labels.of(cells)).names):
+            return labels
+    return Labels.of(_checked(cells, _TEXT, field, faults))
 
 
 def _floats(cells: list[float | None]) -> Floats:

@@ -8,12 +8,15 @@ import pydantic
 
 from pavecast.columns import Labels
 from pavecast.errors import InputError, Problem
+from pavecast.http.encodings.json_results import joined_by_code
 from pavecast.results import Column
 
 NumberType = Literal[
     "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8"
 ]
 _LENGTH = struct.Struct("<I")
+# Bytes that ASCII never holds.
+_CODES = bytes(range(128, 136))
 _DATATYPE_OF_KIND = {"f": "FP64", "b": "BOOL"}
 
 
@@ -55,27 +58,48 @@ def binary_numbers(tensor: InputTensor, content: memoryview) -> Any:
         return np.frombuffer(content, dtype).astype(np.float64)
 
 
-def binary_texts(tensor: InputTensor, content: bytes) -> list[str]:
+def binary_texts(tensor: InputTensor, content: bytes) -> Labels:
+    if (few := _few_texts(content)) and few.codes.size == tensor.shape[0]:
+        return few
     texts, end, length_at = [], 0, _LENGTH.unpack_from
     try:
         for _ in range(tensor.shape[0]):
             start = end + 4
             end = start + length_at(content, end)[0]
-            texts.append(content[start:end].decode())
+            texts.append(content[start:end].decode() or None)
     except (struct.error, UnicodeDecodeError):
         end = -1
     if end != len(content):
         raise tensor.refusal("must hold as many length-prefixed UTF-8 texts as its shape says")
-    return texts
+    return Labels.of(texts)
+
+
+def _few_texts(content: bytes) -> Labels | None:
+    """A column such as `surface` repeats a few ASCII texts, so each is swapped for its code in one pass."""
+    names: list[str] = []
+    if not content.isascii():
+        return None
+    while rest := content.lstrip(_CODES):
+        length = int.from_bytes(rest[:4], "little")
+        item = rest[: 4 + length]
+        if len(names) == len(_CODES) or not 0 < length == len(item) - 4 or not item.isascii():
+            return None
+        copies, spare = divmod(len(content), len(item))
+        code = _CODES[len(names) : len(names) + 1]
+        content = code * copies if not spare and content == item * copies else content.replace(item, code)
+        names.append(item[4:].decode())
+    return Labels((np.frombuffer(content, np.uint8) - _CODES[0]).astype(np.intp), names)
 
 
 def output_tensor(name: str, column: Column, *, binary: bool) -> tuple[dict[str, Any], bytes]:
     """The tensor's JSON, and its bytes if it is binary. Missing text is empty."""
     if isinstance(column, Labels):
         datatype, shape, texts = "BYTES", column.codes.shape, [*column.names, ""]
-        cells = [_LENGTH.pack(len(raw)) + raw for raw in map(str.encode, texts)] if binary else texts
-        picked = np.array(cells, object)[column.codes.ravel()].tolist()
-        data = b"".join(picked) if binary else picked
+        cells: list[Any] = (
+            [_LENGTH.pack(len(raw)) + raw for raw in map(str.encode, texts)] if binary else texts
+        )
+        codes = column.codes.ravel()
+        data = joined_by_code(cells, codes) if binary else np.array(cells, object)[codes].tolist()
     else:
         datatype, shape = _DATATYPE_OF_KIND[column.dtype.kind], column.shape
         data = column.tobytes() if binary else column.ravel()

@@ -1,7 +1,9 @@
 """The served models, each job ready to take requests."""
 
-from collections.abc import Mapping
-from functools import cached_property, lru_cache
+import multiprocessing
+import pickle
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal, NamedTuple, get_origin
 from urllib.parse import parse_qs
 
@@ -133,9 +135,16 @@ class Endpoints:
             for job_name in model.job_names
         }
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the bundles' bytes, so it serves the same versions whatever the disk holds."""
-        return Endpoints, (self.bundles, self.settings)
+    def loader(self) -> Callable[[], "Endpoints"]:
+        """For a new process, which then serves the same versions whatever the disk holds.
+
+        The bundles go by shared memory. Sent down its start-up pipe, they would block this process for ever if
+        that one died before it had read them.
+        """
+        content = pickle.dumps((self.bundles, self.settings))
+        shared: Any = multiprocessing.RawArray("c", len(content))
+        shared.raw = content
+        return partial(_from_shared_memory, shared)
 
     def model(self, name: str, version: str | None = None) -> Model:
         model = self.models.get(name)
@@ -152,6 +161,10 @@ class Endpoints:
             self._endpoints.get((name, job_name))
             or self._endpoints[name, self.model(name).job(job_name).name]
         )
+
+
+def _from_shared_memory(shared: Any) -> Endpoints:
+    return Endpoints(*pickle.loads(shared.raw))
 
 
 def _tried(model: Model, job_name: str, settings: Settings) -> Endpoint:

@@ -29,7 +29,12 @@ class Call:
     query: bytes
     sent: Format | None = None
     wanted: Format | None = None
-    json_length: bytes | None = None
+    # Where binary tensors follow the JSON.
+    json_length: int | None = None
+
+    @property
+    def json_bytes(self) -> int:
+        return len(self.body) if self.json_length is None else self.json_length
 
 
 class Request(ABC):

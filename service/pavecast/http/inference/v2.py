@@ -49,8 +49,7 @@ class TensorRequest(Request):
 
     def __init__(self, endpoints: Endpoints, call: Call) -> None:
         limits = endpoints.settings
-        head_length = _json_length(call)
-        head, self._binary = call.body[:head_length], memoryview(call.body)[head_length:]
+        head, self._binary = call.body[: call.json_bytes], memoryview(call.body)[call.json_bytes :]
         check_json_size(head, limits.max_nesting, limits.max_rows)
         self._message = message = _parsed(head)
         job_name = message.parameter("job") or endpoints.model(call.model).job_names[0]
@@ -63,6 +62,12 @@ class TensorRequest(Request):
         self.size = message.inputs[0].shape[0]
         if self.size > limits.max_rows:
             raise too_many_rows(limits.max_rows)
+        by_default = message.parameter("binary_data_output") is True
+        self._is_binary = {
+            output.name: (output.parameters or {}).get("binary_data", by_default) is True
+            for output in message.outputs or ()
+        }
+        self.wants_only_binary = all(self._is_binary.values()) if self._is_binary else by_default
 
     def sections(self) -> tuple[Sections, Ids]:
         reader = self.endpoint.reader
@@ -76,32 +81,25 @@ class TensorRequest(Request):
                 raise tensor.refusal("must have the shape [n], with the same n for every input")
             if is_text != (tensor.datatype == "BYTES"):
                 raise tensor.refusal(f"must have the datatype {'BYTES' if is_text else 'FP64'}")
-            cells = self._cells(tensor)
-            # A tensor has no null, so empty text is a missing value, as NaN is.
-            columns[tensor.name] = [None if cell == "" else cell for cell in cells] if is_text else cells
+            columns[tensor.name] = self._cells(tensor, is_text)
         return reader.sections(columns, self.size)
 
-    def _cells(self, tensor: InputTensor) -> Any:
+    def _cells(self, tensor: InputTensor, is_text: bool) -> Any:
+        """A tensor has no null, so NaN and empty text are the missing values."""
         byte_count = tensor.parameter("binary_data_size")
         if isinstance(byte_count, int):
             content, self._binary = self._binary[:byte_count], self._binary[byte_count:]
-            if tensor.datatype == "BYTES":
-                return binary_texts(tensor, bytes(content))
-            return binary_numbers(tensor, content)
+            return binary_texts(tensor, bytes(content)) if is_text else binary_numbers(tensor, content)
         cells = tensor.data
         if cells is None or len(cells) != self.size:
             raise tensor.refusal("must have as many values in `data` as its shape says")
         if len(tensor.shape) == 2:
             cells = [cell[0] if isinstance(cell, list) and len(cell) == 1 else cell for cell in cells]
-        return [cell if cell == cell else None for cell in cells]
+        return [None if cell != cell or (is_text and cell == "") else cell for cell in cells]
 
     def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
         columns = self._result_columns(ids, results)
-        all_binary = self._message.parameter("binary_data_output") is True
-        is_binary = {
-            output.name: (output.parameters or {}).get("binary_data", all_binary) is True
-            for output in self._message.outputs or ()
-        } or dict.fromkeys(columns, all_binary)
+        is_binary = self._is_binary or dict.fromkeys(columns, self.wants_only_binary)
         if unknown := is_binary.keys() - columns.keys():
             raise InputError(
                 f"{quoted(min(unknown))} is no output of this request; it has {', '.join(columns)}"
@@ -126,14 +124,6 @@ class TensorRequest(Request):
             columns[name] = np.asarray(column, np.float64) if is_whole else column
         columns["flags"] = Labels(results.flags.astype(np.intp), _FLAG_TEXTS)
         return columns | ({"error": results.errors()} if self.choices.delivery.on_error == "row" else {})
-
-
-def _json_length(call: Call) -> int:
-    if call.json_length is None:
-        return len(call.body)
-    if not call.json_length.isdigit() or len(call.json_length) > 18 or int(call.json_length) > len(call.body):
-        raise HttpError(400, "Inference-Header-Content-Length must be the length of the body's JSON part")
-    return int(call.json_length)
 
 
 def _parsed(head: bytes) -> InferenceRequest:
