@@ -1,25 +1,25 @@
-"""Runs the app under uvicorn."""
+"""Opens the port, and runs the app on it under uvicorn."""
 
 import os
 import signal
 import socket
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from pavecast.bundles.catalog import served_bundles
 from pavecast.errors import InputError
 from pavecast.http.access import configured_keys
 from pavecast.http.app import create_app
 from pavecast.http.connections import WatchedConnection
-from pavecast.http.gateway import Gateway
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.logs import LIBRARY_LOGGING, log
 from pavecast.http.metrics import SHARED_FOLDER_VARIABLE
 from pavecast.http.settings import Settings
+from pavecast.http.workers import STOP_SIGNALS, supervise
 
 # Under the pod's grace period, less its preStop wait.
 _LONGEST_SHUTDOWN_S = 45
@@ -30,53 +30,59 @@ def serve(settings: Settings) -> None:
     keys = configured_keys(settings)
     bundles = served_bundles(settings.models, shipped=settings.shipped_models)
     endpoints = Endpoints(bundles, settings)
+    listeners = _listeners(settings)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    log(
+        "info",
+        "serving",
+        url=f"http://{host}:{listeners[0].getsockname()[1]}",
+        models={name: bundle.card.version for name, bundle in bundles.items()},
+        api_keys=len(keys),
+    )
+    if settings.workers == 1:
+        _work(lambda: endpoints, keys, listeners[0])
+        return
+    with tempfile.TemporaryDirectory(prefix="pavecast-metrics-") as folder:
+        os.environ[SHARED_FOLDER_VARIABLE] = folder
+        supervise(partial(_work, endpoints.loader(), keys), listeners)
+
+
+def _work(load: Callable[[], Endpoints], keys: list[str], listener: socket.socket) -> None:
+    endpoints = load()
     config = uvicorn.Config(
-        partial(_app, (lambda: endpoints) if settings.workers == 1 else endpoints.loader(), keys),
-        factory=True,
+        create_app(endpoints, keys),
         interface="asgi3",
-        workers=settings.workers,
+        workers=1,
         http=WatchedConnection,
         ws="none",
         log_config=LIBRARY_LOGGING,
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_keep_alive=settings.client_timeout_s,  # type: ignore[arg-type]
-        timeout_lame_duck=settings.drain_s,
+        timeout_keep_alive=endpoints.settings.client_timeout_s,  # type: ignore[arg-type]
+        timeout_lame_duck=endpoints.settings.drain_s,
         timeout_graceful_shutdown=_LONGEST_SHUTDOWN_S,
-        timeout_worker_healthcheck=30,
     )
-    listener = _listen(settings)
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    log(
-        "info",
-        "serving",
-        url=f"http://{host}:{listener.getsockname()[1]}",
-        models={name: bundle.card.version for name, bundle in bundles.items()},
-        api_keys=len(keys),
-    )
-    if settings.workers == 1:
-        # uvicorn raises the signal again once it has drained; a clean stop should exit with 0.
-        server = uvicorn.Server(config)
-        signal.signal(signal.SIGTERM, server.handle_exit)
-        server.run([listener])
-        return
-    with tempfile.TemporaryDirectory(prefix="pavecast-metrics-") as folder:
-        os.environ[SHARED_FOLDER_VARIABLE] = folder
-        Multiprocess(config, [listener]).run()
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again once it has drained; a clean stop should exit with 0.
+    for number in STOP_SIGNALS:
+        signal.signal(number, server.handle_exit)
+    server.run([listener])
 
 
-def _app(load: Callable[[], Endpoints], keys: list[str]) -> Gateway:
-    return create_app(load(), keys)
-
-
-def _listen(settings: Settings) -> socket.socket:
+def _listeners(settings: Settings) -> list[socket.socket]:
+    """One for each worker. Linux spreads connections over them; on a shared one, a worker can take all."""
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    listen = partial(socket.create_server, family=family, backlog=2048)
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        # Without `reuse_port`, this also finds out whether another service has the port.
+        first = listen((settings.host, settings.port))
+        if settings.workers == 1 or sys.platform != "linux":
+            return [first] * settings.workers
+        with first:
+            address = first.getsockname()
+        return [listen(address, reuse_port=True) for _ in range(settings.workers)]
     except OSError as error:
         raise InputError(
             f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}"
         ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

@@ -9,7 +9,7 @@ import shutil
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
@@ -131,8 +131,17 @@ def test_a_model_that_cannot_predict_stops_the_start_by_name(tmp_path):
     assert "mine cannot answer iri" in pavecast("serve", "--models", tmp_path, status=2, timeout=60).stderr
 
 
-def test_a_port_in_use_is_a_clear_error(service):
-    assert "Cannot listen" in pavecast("serve", "--port", service.port, status=2, timeout=60).stderr
+def test_workers_share_the_connections_and_end_with_their_supervisor():
+    with running("--workers", 2) as service:
+        second = pavecast("serve", "--workers", 2, "--port", service.port, status=2, timeout=60)
+        assert "Cannot listen" in second.stderr
+        workers = spawned(service.process)
+        with ExitStack() as stack:
+            for _ in range(40):
+                stack.enter_context(socket.create_connection(("127.0.0.1", service.port)))
+            wait_for(lambda: all(len(worker.net_connections()) > 5 for worker in workers))
+        service.process.kill()
+        wait_for(lambda: all(map(has_ended, workers)))
 
 
 def soak_case(chance):

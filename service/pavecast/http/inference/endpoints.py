@@ -138,8 +138,8 @@ class Endpoints:
     def loader(self) -> Callable[[], "Endpoints"]:
         """For a new process, which then serves the same versions whatever the disk holds.
 
-        The bundles go by shared memory. Sent down its start-up pipe, they would block this process for ever if
-        that one died before it had read them.
+        The bundles go by shared memory. Sent down its start-up pipe, they would block this process for ever
+        if that one died before it had read them.
         """
         content = pickle.dumps((self.bundles, self.settings))
         shared: Any = multiprocessing.RawArray("c", len(content))
