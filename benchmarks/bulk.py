@@ -1,6 +1,7 @@
 """Large requests: against the bare runtime, forecasts against `iri`, two workers, and probes meanwhile."""
 
 import io
+import json
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +14,9 @@ import polars as pl
 
 from benchmarks.figures import Row, Rows, against, duration, figure, in_turn, median_seconds
 from benchmarks.inputs import SIX_RULES, sections, six_rule_sections
+from benchmarks.peers.graph import Graph
 from benchmarks.processes import ON_ONE_CORE, SERVE, Post, Server, started
 from benchmarks.serving import SIX_RULE_GRAPH, as_columns, as_rows
-from pavecast.bundles.runtime import Graph
 from pavecast.tables.formats import ARROW_STREAM
 
 _SIZE = 100_000
@@ -42,11 +43,16 @@ def _rate(server: Server, post: Post, scratch: Path) -> Callable[[], float]:
 
 
 def _against_the_runtime(server: Server, scratch: Path) -> Rows:
-    table, graph = six_rule_sections(_SIZE), Graph(SIX_RULE_GRAPH.read_bytes())
-    bare = partial(graph.run, {column.name: column.to_numpy() for column in table.drop("surface")}, _RESULTS)
+    table, graph = six_rule_sections(_SIZE), Graph(SIX_RULE_GRAPH)
+    bare = partial(graph.run, {column.name: column.to_numpy() for column in table.drop("surface")})
+    expected = np.array([bare()[name] for name in _RESULTS])
     arrow, tensors = as_arrow(f"/v1/models/{SIX_RULES}/iri", table), _as_binary_tensors(table)
-    np.testing.assert_allclose(pl.read_ipc_stream(server.send(arrow))[_RESULTS].to_numpy().T, bare(), 1e-12)
-    assert np.concatenate(bare()).tobytes() in server.send(tensors)
+    np.testing.assert_allclose(pl.read_ipc_stream(server.send(arrow))[_RESULTS].to_numpy().T, expected, 1e-12)
+    answer = server.send(tensors)
+    head_bytes = json.JSONDecoder().raw_decode(answer.decode("latin-1"))[1]
+    np.testing.assert_allclose(
+        np.frombuffer(answer, "<f8", expected.size, head_bytes), expected.ravel(), 1e-12
+    )
     theirs, *rates = in_turn(
         lambda: 1 / median_seconds(bare), _rate(server, tensors, scratch), _rate(server, arrow, scratch)
     )

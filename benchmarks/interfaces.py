@@ -40,7 +40,9 @@ def the_page(_: Path) -> Rows:
     with started(SERVE) as server:
         for size in (1, 1000, 50_000):
             seconds = page_seconds(f"http://127.0.0.1:{server.port}", size)
-            yield {"Rows": f"{size:,}"} | {step: duration(taken) for step, taken in seconds.items()}
+            yield {"Rows": f"{size:,}"} | {
+                step.replace("_", " ").capitalize(): duration(taken) for step, taken in seconds.items()
+            }
 
 
 def _over_http(server: Server, post: Post) -> str:

@@ -1,10 +1,13 @@
 """One of Pavecast's ONNX files, opened as Pavecast opens it. Peers give its results and do nothing more."""
 
+from pathlib import Path
+from typing import Any
+
 import onnxruntime
 
 
 class Graph:
-    def __init__(self, path):
+    def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -14,5 +17,5 @@ class Graph:
             value.name for value in self._session.get_outputs() if value.name.startswith("predicted")
         ]
 
-    def run(self, columns):
+    def run(self, columns: dict[str, Any]) -> dict[str, Any]:
         return dict(zip(self.outputs, self._session.run(self.outputs, columns), strict=True))

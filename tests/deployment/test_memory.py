@@ -27,8 +27,9 @@ DEPLOYMENT = yaml.safe_load((ROOT / "k8s/base/deployment.yaml").read_text())
 GOOD = {"surface": "ac", "age_years": 5.5, "cumulative_esal": 1_200_000}
 BAD = {"surface": "zz", "age_years": "old", "cumulative_esal": True}
 SURVEYED = GOOD | {"iri_m_km": 2.5}
+LANE = {"iri_m_km": 2.1, "rut_mm": 5.2, "crack_index": 7, "texture_mm": 0.7, "psi": 3.5, "pcr": 80}
 NAMED = {"id": "x" * 40}
-FORECAST = "forecast?threshold=3&bands=2,3&years="
+FORECAST = "ltpp/forecast?threshold=3&bands=2,3&years="
 
 
 def rows(section, count=LIMITS.max_rows):
@@ -52,12 +53,16 @@ def parquet(section):
 
 # One server answers them in this order, so each meets what the earlier ones left behind.
 REQUESTS = {
-    "JSON rows": ("iri", lambda: rows(GOOD)),
-    "JSON rows, all bad": ("iri?on_error=row", lambda: rows(BAD)),
-    "JSON columns": ("iri", lambda: columns(GOOD | NAMED)),
-    "JSON columns, all bad": ("iri?on_error=row", lambda: columns(BAD | NAMED)),
-    "CSV": ("iri", lambda: csv(GOOD | NAMED)),
-    "Parquet with long text": ("iri", lambda: parquet(GOOD | {"remark": "x" * 180})),
+    "JSON rows": ("ltpp/iri", lambda: rows(GOOD)),
+    "JSON rows, all bad": ("ltpp/iri?on_error=row", lambda: rows(BAD)),
+    "JSON columns": ("ltpp/iri", lambda: columns(GOOD | NAMED)),
+    "JSON columns, all bad": ("ltpp/iri?on_error=row", lambda: columns(BAD | NAMED)),
+    "CSV": ("ltpp/iri", lambda: csv(GOOD | NAMED)),
+    "Parquet with long text": ("ltpp/iri", lambda: parquet(GOOD | {"remark": "x" * 180})),
+    "six indices of two lanes": (
+        "demo-highway40/lanes?layout=rows",
+        lambda: columns(LANE, LIMITS.max_rows // 2),
+    ),
     "50 years as CSV": (f"{FORECAST}50", lambda: csv(SURVEYED, LIMITS.max_section_years // 50)),
     "50 years as JSON": (f"{FORECAST}50", lambda: rows(SURVEYED, LIMITS.max_section_years // 50)),
     "10 years as JSON rows, echoed": (
@@ -89,7 +94,7 @@ def test_the_pod_holds_a_largest_request_and_a_full_queue(worker, name):
 
     def send():
         headers = {"content-type": media_type, "accept": media_type}
-        with worker.client.stream("POST", f"/v1/models/ltpp/{path}", content=body, headers=headers) as answer:
+        with worker.client.stream("POST", f"/v1/models/{path}", content=body, headers=headers) as answer:
             assert answer.status_code == 200, answer.read()
             return sum(map(len, answer.iter_raw()))
 

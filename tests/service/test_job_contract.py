@@ -94,3 +94,14 @@ def test_the_example_is_answered_in_either_unit(model, job_name):
     np.testing.assert_allclose(
         imperial.columns["predicted_iri_in_mi"], metric.columns["predicted_iri_m_km"] * 63.36
     )
+
+
+@pytest.mark.parametrize(("model", "job_name"), JOBS)
+def test_a_batch_too_long_for_one_call_keeps_its_order(model, job_name):
+    job = load(model).job(job_name)
+    varied = "rut_mm" if job_name == "lanes" else "age_years"
+    usual = {field.name: job.example.get(field.name) for field in job.fields}
+    rows = [usual | {varied: 1 + number / 2000} for number in range(20_000)]
+    together = run(job, rows)
+    for number in (0, 8191, 8192, 19_999):
+        assert_same(together.of_sections(number, number + 1), run(job, [rows[number]]))

@@ -4,12 +4,16 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 # The runtime reads this once, at import, and would otherwise send telemetry.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
+
+# A graph's working values take kilobytes a row, and the runtime never gives that memory back.
+_ROWS_A_CALL = 8192
 
 
 class Graph:
@@ -26,5 +30,17 @@ class Graph:
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
     def run(self, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> list[NDArray[Any]]:
-        results: list[NDArray[Any]] = self._session.run(outputs, inputs)
-        return results
+        """Every input has one entry a row."""
+        size = len(next(iter(inputs.values())))
+        if size <= _ROWS_A_CALL:
+            results: list[NDArray[Any]] = self._session.run(outputs, inputs)
+            return results
+        blocks = [
+            self.run({name: column[start : start + _ROWS_A_CALL] for name, column in inputs.items()}, outputs)
+            for start in range(0, size, _ROWS_A_CALL)
+        ]
+        shapes = {value.name: value.shape for value in self._session.get_outputs()}
+        return [
+            np.concatenate(parts, axis=[isinstance(length, int) for length in shapes[name]].index(False))
+            for name, parts in zip(outputs, zip(*blocks, strict=True), strict=True)
+        ]

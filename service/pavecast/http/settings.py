@@ -22,7 +22,9 @@ class Settings(pydantic.BaseModel):
     api_keys_file: Path | None = Field(None, description="A file of keys, one on a line.")
     access_log: bool = Field(True, description="Log each request.")
     max_body_mb: float = Field(64, gt=0, description="The largest request body.")
-    max_rows: int = Field(1_000_000, ge=1, description="The most sections in a request.")
+    max_rows: int = Field(
+        1_000_000, ge=1, description="The most sections in a request, and rows in its answer."
+    )
     max_section_years: int = Field(
         5_000_000,
         ge=1,

@@ -3,10 +3,12 @@
 Only the columns that are read are converted, so the others keep their types and pandas keeps its index.
 """
 
+import gc
 import logging
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -48,7 +50,8 @@ class Scorer:
             return held.like(joined(without_objects(batch.kept), results, True, self._job.outputs))
         columns = result_columns(results, True, self._job.outputs)
         renamed = earlier_names(held.headers, {column.name for column in columns})
-        return held.beside(columns, results.rows_each, renamed)
+        with _collector_paused():
+            return held.beside(columns, results.rows_each, renamed)
 
     def summarise(self, table: Any) -> Any:
         held, summary = _held(table), self._job.summary(self._options)
@@ -74,6 +77,18 @@ class Scorer:
         if self._raises:
             results.faults.raise_if_any()
         return batch, results
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making a list for each row sets off the garbage collector so often that it takes most of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class _Held(ABC):

@@ -124,6 +124,8 @@ def test_a_million_bad_rows_give_a_short_answer(capped):
 def test_limits_can_be_set_by_flag_and_by_variable():
     with running("--max-rows", 2, env={"PAVECAST_MAX_BODY_MB": "0.001"}) as service:
         assert [service.client.post(IRI, json=columns(n)).status_code for n in (2, 3)] == [200, 413]
+        two_of_three_lanes = {"sections": [{}, {}], "on_error": "row"}
+        assert service.client.post("/v1/models/nh148n/lanes", json=two_of_three_lanes).status_code == 413
         with sent(service, head(1001)) as connection:
             assert connection.recv(12) == b"HTTP/1.1 413"
 

@@ -41,14 +41,14 @@ def as_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[
     return rows
 
 
-def as_dumped_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> orjson.Fragment:
+def as_dumped_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[orjson.Fragment]:
     """Block by block, since a row as Python objects takes many times the room of its text."""
     blocks = []
     for start in range(0, results.faults.size, _SECTIONS_A_BLOCK):
         stop = min(start + _SECTIONS_A_BLOCK, results.faults.size)
         rows = as_rows(results.of_sections(start, stop), ids and ids[start:stop], whole_numbers)
-        blocks += [b",", dump(rows)[1:-1]]
-    return orjson.Fragment(b"".join([b"[", *blocks[1:], b"]"]))
+        blocks.append(orjson.Fragment(dump(rows)[1:-1]))
+    return blocks
 
 
 def joined_by_code(pieces: Sequence[bytes], codes: NDArray[Any]) -> bytes:

@@ -14,7 +14,6 @@ from pavecast.bundles.bundle import Bundle
 from pavecast.columns import Sections
 from pavecast.errors import BundleError, InputError, LimitError, UnknownModelError, quoted
 from pavecast.http.encodings.json_sections import JsonReader
-from pavecast.http.encodings.json_size import too_many_rows
 from pavecast.http.settings import Settings
 from pavecast.jobs.contract import Options
 from pavecast.model import Model
@@ -83,18 +82,17 @@ class Endpoint:
         return self._parsed(query, as_json)
 
     def most_rows(self, options: Options) -> int:
-        most, years = self.settings.max_rows, self.job.years_each(options) - 1
-        return (
-            min(most, self.settings.max_section_years // max(years, _FEWEST_YEARS_COUNTED)) if years else most
-        )
+        most = self.settings.max_rows // self.job.rows_each
+        if years := self.job.years_each(options) - 1:
+            most = min(most, self.settings.max_section_years // max(years, _FEWEST_YEARS_COUNTED))
+        return max(most, 1)
 
     def run(self, sections: Sections, options: Options) -> Results:
-        if sections.size > self.settings.max_rows:
-            raise too_many_rows(self.settings.max_rows)
-        if sections.size > self.most_rows(options):
+        if sections.size > (most := self.most_rows(options)):
+            limits = self.settings
             raise LimitError(
-                f"Sections times years may be {self.settings.max_section_years:,}, "
-                f"so this forecast may have {self.most_rows(options):,} sections; split it"
+                f"This request may hold {most:,} sections, under the limits of {limits.max_rows:,} result "
+                f"rows and {limits.max_section_years:,} section-years; split it, or use the command line"
             )
         return self.job.run(sections, options)
 
