@@ -70,12 +70,11 @@ def test_the_readmes_run_command_gives_the_answer_that_it_shows(tmp_path):
             port = re.search(r'"url":"http://127.0.0.1:(\d+)"', log.read_text())
             assert port, log.read_text()
             program("curl")
-            answer = json.loads(shell(request, copy, port[1]))
+            answer = shell(request, copy, port[1])
         finally:
             os.killpg(process.pid, signal.SIGTERM)
-    shown = json.loads(blocks("README.md", "json")[0])
-    assert answer["model"] == shown["model"]
-    assert answer["predictions"] == [pytest.approx(shown["predictions"][0], abs=0.005)]
+    rounded = json.loads(answer, parse_float=lambda number: round(float(number), 2))
+    assert rounded == json.loads(blocks("README.md", "json")[0])
 
 
 def test_the_tutorial_runs(tmp_path):

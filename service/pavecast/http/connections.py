@@ -1,8 +1,11 @@
 """Drops clients that hold a connection without using it. The server alone would wait for ever."""
 
 import asyncio
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from pavecast.http.paired_writes import PairedWrites
 
 MAX_HEAD_BYTES = 64 * 1024
 _CHECKS_A_TIMEOUT = 8
@@ -18,6 +21,7 @@ class WatchedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, PairedWrites(transport, self.loop))
         self._watch()
 
     def connection_lost(self, exc: Exception | None) -> None:
