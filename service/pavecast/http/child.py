@@ -12,6 +12,7 @@ from multiprocessing.process import BaseProcess
 
 import numpy as np
 
+from pavecast.http.allocator import keep_freed_memory
 from pavecast.http.inference.answering import answer
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.requests import Call
@@ -71,6 +72,7 @@ def _serve(load: Callable[[], Endpoints], pipe: Connection) -> None:
         signal.signal(number, signal.SIG_IGN)
     # Parsed JSON has no cycles, and searching a million rows for them would double the time.
     gc.set_threshold(1_000_000)
+    keep_freed_memory()
     endpoints = load()
     with suppress(EOFError, ConnectionError):
         while True:

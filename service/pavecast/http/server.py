@@ -13,6 +13,7 @@ import uvicorn
 from pavecast.bundles.catalog import served_bundles
 from pavecast.errors import InputError
 from pavecast.http.access import configured_keys
+from pavecast.http.allocator import keep_freed_memory
 from pavecast.http.app import create_app
 from pavecast.http.connections import WatchedConnection
 from pavecast.http.inference.endpoints import Endpoints
@@ -44,10 +45,13 @@ def serve(settings: Settings) -> None:
         return
     with tempfile.TemporaryDirectory(prefix="pavecast-metrics-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
+        # Each worker has a core, and polars would start a thread in each for every core.
+        os.environ.setdefault("POLARS_MAX_THREADS", "1")
         supervise(partial(_work, endpoints.loader(), keys), listeners)
 
 
 def _work(load: Callable[[], Endpoints], keys: list[str], listener: socket.socket) -> None:
+    keep_freed_memory()
     endpoints = load()
     config = uvicorn.Config(
         create_app(endpoints, keys),
