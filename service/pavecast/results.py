@@ -2,7 +2,6 @@
 
 import enum
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -35,9 +34,9 @@ FLAG_MEANINGS = {
 }
 
 
-@cache
-def flag_names(bits: int) -> tuple[str, ...]:
-    return tuple(flag.name.lower() for flag in Flag if bits & flag)
+# By a row's bits: its flags' names, and the same as one text for formats that hold no list.
+FLAG_NAMES = [tuple(flag.name.lower() for flag in Flag if bits & flag) for bits in range(sum(Flag) + 1)]
+FLAG_TEXTS = [";".join(names) for names in FLAG_NAMES]
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from pavecast.fields import LANE_INDICES
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.tally import VALUE_BUCKETS, Tally
-from pavecast.results import Flag, flag_names
+from pavecast.results import FLAG_NAMES, Flag
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 # The library reads this when it is imported, so the supervisor sets it before it starts its workers.
@@ -93,7 +93,7 @@ class Metrics:
         """Prometheus sees no increase in a series' first value, which may be a whole network."""
         self._rows(model, job)
         self._failed(model, job)
-        for flag in flag_names(sum(Flag)):
+        for flag in FLAG_NAMES[sum(Flag)]:
             self._flagged(model, job, flag)
         for index in LANE_INDICES:
             if f"predicted_{index}" in outputs:
@@ -108,7 +108,7 @@ class Metrics:
         self._rows(model, job).inc(tally.answered_rows)
         self._failed(model, job).inc(tally.failed_rows)
         for bits, count in enumerate(tally.flagged_rows):
-            for flag in flag_names(bits) if count else ():
+            for flag in FLAG_NAMES[bits] if count else ():
                 self._flagged(model, job, flag).inc(count)
         for index, (counts, total) in tally.values.items():
             self._values(model, job, index).add_counts(counts, total)

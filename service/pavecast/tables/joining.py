@@ -7,10 +7,8 @@ import numpy as np
 import polars as pl
 
 from pavecast.columns import Labels
-from pavecast.results import Column, Flag, Output, Results, flag_names
+from pavecast.results import FLAG_NAMES, FLAG_TEXTS, Column, Output, Results
 from pavecast.tables.headers import unique_names
-
-FLAG_SEPARATOR = ";"
 
 
 def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = ()) -> list[pl.Series]:
@@ -80,7 +78,6 @@ def _flags(results: Results, nested: bool) -> pl.Series:
 
 @cache
 def _flags_by_bits(nested: bool) -> pl.Series:
-    names = [flag_names(bits) for bits in range(sum(Flag) + 1)]
     if nested:
-        return pl.Series("flags", names, pl.List(pl.String))
-    return pl.Series("flags", [FLAG_SEPARATOR.join(some) or None for some in names], pl.String)
+        return pl.Series("flags", FLAG_NAMES, pl.List(pl.String))
+    return pl.Series("flags", [text or None for text in FLAG_TEXTS], pl.String)

@@ -9,13 +9,13 @@ import orjson
 from numpy.typing import NDArray
 
 from pavecast.columns import Labels
-from pavecast.results import Flag, Results, flag_names
+from pavecast.results import FLAG_NAMES, Results
 
 Ids = Sequence[str | None] | None
 
 dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 _SECTIONS_A_BLOCK = 2000
-_FLAG_LISTS = np.fromiter(map(flag_names, range(sum(Flag) + 1)), object)
+_FLAG_LISTS = np.fromiter(FLAG_NAMES, object)
 _FLAG_TEXTS = [b"," + dump(names) for names in _FLAG_LISTS]
 
 

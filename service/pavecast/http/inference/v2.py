@@ -20,11 +20,10 @@ from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.requests import Call, Request
 from pavecast.http.replies import HttpError, Reply
 from pavecast.model import Model
-from pavecast.results import Column, Flag, Results, flag_names
+from pavecast.results import FLAG_TEXTS, Column, Results
 
 JSON_LENGTH_HEADER = b"inference-header-content-length"
 _PROTOCOL_PARAMETERS = {"job", "binary_data_output", "content_type", "headers", "priority", "timeout"}
-_FLAG_TEXTS = [";".join(flag_names(bits)) for bits in range(sum(Flag) + 1)]
 _DATATYPES = {"number": "FP64", "integer": "FP64", "boolean": "BOOL", "text": "BYTES", "date": "BYTES"}
 
 
@@ -122,7 +121,7 @@ class TensorRequest(Request):
         for name, column in results.columns.items():
             is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i"
             columns[name] = np.asarray(column, np.float64) if is_whole else column
-        columns["flags"] = Labels(results.flags.astype(np.intp), _FLAG_TEXTS)
+        columns["flags"] = Labels(results.flags.astype(np.intp), FLAG_TEXTS)
         return columns | ({"error": results.errors()} if self.choices.delivery.on_error == "row" else {})
 
 
