@@ -1,5 +1,6 @@
 """The columns that go into a job, and what is wrong with their rows."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -36,6 +37,14 @@ class Labels:
     def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
         return Labels(self.codes[rows], self.names)
 
+    def tidied(self) -> "Labels":
+        """Spaces around a text do not count, nor how its accents are encoded, and a blank one is missing."""
+        names = [unicodedata.normalize("NFC", name).strip() or None for name in self.names]
+        if names == self.names:
+            return self
+        clean = Labels.of(names)
+        return Labels(np.append(clean.codes, -1)[self.codes], clean.names)
+
     def tolist(self) -> list[Any]:
         texts: list[Any] = np.array([*self.names, None], dtype=object)[self.codes].tolist()
         return texts
@@ -59,6 +68,13 @@ class Faults:
             self.codes = np.full(self.size, -1, np.intp)
         code = self.reasons.setdefault((field_name, message), len(self.reasons))
         self.codes[rows & (self.codes < 0)] = code
+
+    def add_each(self, rows: Codes, field_name: str, messages: Labels) -> None:
+        """Fail the rows at these places, each with its own message."""
+        if self.codes is None:
+            self.codes = np.full(self.size, -1, np.intp)
+        codes = [self.reasons.setdefault((field_name, text), len(self.reasons)) for text in messages.names]
+        self.codes[rows] = np.where(self.codes[rows] < 0, np.array(codes)[messages.codes], self.codes[rows])
 
     @property
     def failed(self) -> Mask:

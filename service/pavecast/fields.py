@@ -9,6 +9,7 @@ IRI_MIN_M_KM = 0.1
 IRI_MAX_M_KM = 30.0
 IN_MI_PER_M_KM = 63.36
 MAX_FORECAST_YEARS = 50
+DAYS_A_YEAR = 365.25
 LARGEST_NUMBER = 1e15
 
 
@@ -26,6 +27,8 @@ class Field:
     # For a text field: the only values that a given model takes.
     choices: tuple[str, ...] = ()
     required: bool = False
+    # Its values only tell rows apart, so text that names no number gets a number of its own.
+    is_key: bool = False
 
     def as_required(self) -> Self:
         return replace(self, required=True)
@@ -106,9 +109,21 @@ _CHOICE_SPELLINGS = {
 }
 
 
+# Inputs of a model's systems that are worked out from other columns.
+DERIVED_FIELDS = {
+    field.name: field
+    for field in (
+        Field("trucks_in_aadt", "number", "`aadt` times the share of trucks", "trucks a day"),
+        Field("own_trend_percent", "number", "How much faster than usual a section has grown", "% a year"),
+    )
+}
+
+
 def field_named(name: str) -> Field:
     """The standard field, or a plain number for a model's own extra input."""
-    return FIELDS.get(name) or Field(name, "number", "An extra input of this model")
+    return (
+        FIELDS.get(name) or DERIVED_FIELDS.get(name) or Field(name, "number", "An extra input of this model")
+    )
 
 
 def plain_name(text: str) -> str:

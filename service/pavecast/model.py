@@ -18,7 +18,7 @@ TableT = TypeVar("TableT")
 # Named, not imported, so that a command pays only for the job that it runs.
 _JOB_CLASSES = {
     "iri": "pavecast.jobs.iri:IriJob",
-    "forecast": "pavecast.jobs.forecast:ForecastJob",
+    "forecast": "pavecast.jobs.forecast.job:ForecastJob",
     "lanes": "pavecast.jobs.lanes:LanesJob",
 }
 JOB_NAMES = tuple(_JOB_CLASSES)
@@ -31,7 +31,10 @@ class Model:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
         self.card = bundle.card
-        self.job_names = _JOBS_OF_KIND[bundle.card.kind]
+        self.job_names: tuple[str, ...] = _JOBS_OF_KIND[bundle.card.kind]
+        if bundle.card.kind == "iri" and "iri" not in bundle.card.parts:
+            # With no ages to learn from, there is no family curve.
+            self.job_names = ("forecast",)
         self._jobs: dict[str, Job[Any]] = {}
 
     def __repr__(self) -> str:
@@ -46,7 +49,7 @@ class Model:
         return self._score("iri", table, options)
 
     def forecast(self, table: TableT, **options: Any) -> TableT:
-        """The table with each section's roughness year by year, as lists. Options are as for `iri`."""
+        """Each section's latest row, with its roughness year by year as lists. Options are as for `iri`."""
         return self._score("forecast", table, options)
 
     def lanes(self, table: TableT, **options: Any) -> TableT:
@@ -54,7 +57,7 @@ class Model:
         return self._score("lanes", table, options)
 
     def network_summary(self, table: TableT, **options: Any) -> TableT:
-        """The totals of a `forecast` with these options, a row for each year."""
+        """The totals of a `forecast` with these options, a row for each year and `by` group."""
         summary: TableT = self._scorer("forecast", options).summarise(table)
         return summary
 

@@ -2,12 +2,15 @@
 
 import enum
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pavecast.columns import Faults, Labels
+
+if TYPE_CHECKING:
+    from pavecast.jobs.forecast.outlook import Outlook
 
 FlagBits = NDArray[np.uint16]
 Column = NDArray[Any] | Labels
@@ -22,6 +25,10 @@ class Flag(enum.IntEnum):
     BEYOND_TRAINED_HORIZON = 8
     POSITION_UNKNOWN = 16
     NEEDS_SURVEY = 32
+    MISSING_DRIVER = 64
+    WORKS_DETECTED = 128
+    ODD_SURVEY = 256
+    REPEATED_ROWS = 512
 
 
 FLAG_MEANINGS = {
@@ -31,11 +38,17 @@ FLAG_MEANINGS = {
     Flag.BEYOND_TRAINED_HORIZON: "The later years reach past the repeat surveys that the model was tested on",
     Flag.POSITION_UNKNOWN: "The model has not learned this place, so the answer rests on the surveyed lane",
     Flag.NEEDS_SURVEY: "An interval straddles a limit that you gave, so survey this lane",
+    Flag.MISSING_DRIVER: "Age, traffic or another input is missing, so a usual value stands in for it",
+    Flag.WORKS_DETECTED: "Roughness fell as it does after resurfacing, so the forecast starts from there",
+    Flag.ODD_SURVEY: "A survey is far from the others. It is set aside or, if the latest, discounted",
+    Flag.REPEATED_ROWS: "The table repeats a row of this section exactly. It counts once",
 }
 
 
 # By a row's bits: its flags' names, and the same as one text for formats that hold no list.
-FLAG_NAMES = [tuple(flag.name.lower() for flag in Flag if bits & flag) for bits in range(sum(Flag) + 1)]
+FLAG_NAMES: list[tuple[str, ...]] = [()]
+for _flag in Flag:
+    FLAG_NAMES += [(*names, _flag.name.lower()) for names in FLAG_NAMES]
 FLAG_TEXTS = [";".join(names) for names in FLAG_NAMES]
 
 
@@ -62,6 +75,8 @@ class Results:
     flags: FlagBits
     faults: Faults
     rows_each: int = 1
+    # A forecast's whole distributions, which its totals are taken from.
+    outlook: "Outlook | None" = None
 
     @property
     def size(self) -> int:

@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 import pavecast
 from pavecast.bundles.catalog import SHIPPED
 from tests.commands import program
+from tests.histories import synthetic_network
 
 pyspark = pytest.importorskip("pyspark")
 score = pytest.importorskip("pavecast.spark").score
@@ -24,6 +25,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::pytest.PytestUnraisableExceptionWarning",
     "ignore:PySpark:FutureWarning",
 )
+BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +44,7 @@ def spark(tmp_path_factory):
         session = (
             pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
             .config("spark.ui.enabled", "false")
-            .config("spark.sql.execution.arrow.maxRecordsPerBatch", "40")
+            .config(BATCH_ROWS, "40")
             .config("spark.scheduler.minRegisteredResourcesRatio", "1")
             .config("spark.scheduler.maxRegisteredResourcesWaitingTime", "120s")
             .config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
@@ -87,6 +89,28 @@ def test_partitions_agree_with_one_process_and_need_no_folder(spark, tmp_path, j
     shutil.rmtree(folder)
     assert scored.dtypes[: len(frame.dtypes)] == frame.dtypes
     assert_same(scored, getattr(pavecast.load("laos"), job)(table, **options))
+
+
+def test_a_sections_surveys_come_together_from_any_partitions(spark):
+    table = synthetic_network(150).to_arrow()
+    scored = score(spark.createDataFrame(table).repartition(5), "mndot", "forecast", threshold=2)
+    assert_same(
+        scored, pl.from_arrow(pavecast.load("mndot").forecast(table, threshold=2)).sort("id").to_arrow()
+    )
+
+
+def test_minnesota_gets_the_numbers_of_one_process(spark, reference_data):
+    file = reference_data / "mndot.csv"
+    spark.conf.set(BATCH_ROWS, "5000")
+    try:
+        scored = score(
+            spark.read.csv(str(file), header=True, inferSchema=True), "mndot", "forecast", threshold=2
+        )
+        scored = pl.from_arrow(scored.toArrow()).sort("id")
+    finally:
+        spark.conf.set(BATCH_ROWS, "40")
+    alone = pavecast.load("mndot").forecast(pl.read_csv(file), threshold=2).sort("id")
+    assert_frame_equal(scored, alone, rel_tol=1e-12, abs_tol=1e-15, check_dtypes=False)
 
 
 def test_lanes_agree_with_one_process(spark):

@@ -7,7 +7,7 @@ import orjson
 import pydantic
 
 CARD_FILE = "model.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 
 ScoreRow = dict[str, str | int | float | bool | None]

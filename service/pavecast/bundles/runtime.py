@@ -41,6 +41,12 @@ class Graph:
         ]
         shapes = {value.name: value.shape for value in self._session.get_outputs()}
         return [
-            np.concatenate(parts, axis=[isinstance(length, int) for length in shapes[name]].index(False))
+            _joined(parts, shapes[name])
             for name, parts in zip(outputs, zip(*blocks, strict=True), strict=True)
         ]
+
+
+def _joined(parts: Sequence[NDArray[Any]], shape: Sequence[int | str | None]) -> NDArray[Any]:
+    """Along the axis of rows. An output that is the same for every row has none."""
+    axes = [axis for axis, length in enumerate(shape) if not isinstance(length, int)]
+    return np.concatenate(parts, axis=axes[0]) if axes else parts[0]

@@ -22,7 +22,7 @@ app.command(train)
 
 for parent, name, path, summary in (
     (app, "iri", "pavecast.cli.score:iri", "Predict roughness from age and traffic."),
-    (app, "forecast", "pavecast.cli.score:forecast", "Forecast each section from its last survey."),
+    (app, "forecast", "pavecast.cli.score:forecast", "Forecast each section from its surveys."),
     (app, "lanes", "pavecast.cli.score:lanes", "Predict the unsurveyed lanes from the surveyed one."),
     (app, "serve", "pavecast.cli.serve:serve", "Run the HTTP service and its web page."),
     (app, "models", "pavecast.cli.models:models", "List the models, or show one's card."),
@@ -31,7 +31,7 @@ for parent, name, path, summary in (
     (app, "backtest", "pavecast_training.cli.backtest:backtest", "Test forecasts on your own history."),
     (app, "import-fis", "pavecast_training.cli.matlab:import_fis", "Make a model of a MATLAB .fis file."),
     (app, "export-fis", "pavecast_training.cli.matlab:export_fis", "Write a fuzzy system for MATLAB."),
-    (train, "iri", "pavecast_training.cli.train_iri:train_iri", "Fit roughness to age and traffic."),
+    (train, "iri", "pavecast_training.cli.train_iri:train_iri", "Fit roughness and its growth to surveys."),
     (train, "lanes", "pavecast_training.cli.train_lanes:train_lanes", "Fit other lanes to the surveyed one."),
 ):
     variables = Env("PAVECAST_", command=False) if name in ("serve", "models") else None

@@ -80,27 +80,16 @@ def progress(destination: Destination) -> Iterator[Callable[[float | None], None
 
 def finish(verb: str, table: Table, tally: Tally) -> None:
     print_notes(table.notes())
+    if tally.earlier_rows:
+        print_notes(
+            [f"{tally.earlier_rows:,} more rows are history: a section is answered on its latest row"]
+        )
     lines = [f"{flag.name.lower()} ({count:,}): {FLAG_MEANINGS[flag]}" for flag, count in tally.flags.items()]
     done = f"{verb} {tally.rows - tally.failed:,} of {tally.rows:,} {'row' if tally.rows == 1 else 'rows'}"
     lines.append(f"{done}; {tally.failed:,} failed:" if tally.failed else f"{done}.")
     print(*lines, *(f"  {line}" for line in tally.failure_lines()), sep="\n", file=sys.stderr)
     if tally.failed:
         sys.exit(EXIT_ROWS_FAILED)
-
-
-def print_summary(years: pl.DataFrame) -> None:
-    """By length if any section has one, else by count. The file that --summary writes has both."""
-    by_length = bool(years["length_km"].sum())
-    shown = [
-        name
-        for name in years.columns
-        if name.endswith("year")
-        or name.startswith("mean_" if by_length else "unweighted_mean_")
-        or (name.endswith("_km" if by_length else "_sections") and "iri" not in name and years[name].sum())
-    ]
-    print("Network summary", text_table(years.select(shown)), sep="\n", file=sys.stderr)
-    if by_length and (lacking := years["sections_without_length"][0]):
-        print_notes([f"The summary leaves out {lacking:,} sections with no length"])
 
 
 def _show(frames: Iterator[pl.DataFrame], table: Table, brief: bool) -> None:
@@ -135,7 +124,9 @@ def _brief(names: list[str], table: Table) -> list[str]:
         if not (found := _YEAR_COLUMN.fullmatch(name)):
             return True
         return int(found[2]) == last or (
-            int(found[2]) in (0, last // 2) and not found[1].endswith(("_low", "_high"))
+            int(found[2]) in (0, last // 2)
+            and found[1].startswith(("predicted", "condition"))
+            and not found[1].endswith(("_low", "_high"))
         )
 
     return [*(name for name in keys if name in names), *filter(is_shown, results)]

@@ -4,16 +4,17 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-import polars as pl
 from cyclopts import Parameter
 
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
-from pavecast.cli.output import Destination, finish, print_summary, progress, refuse_overwriting
+from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
+from pavecast.cli.summary import print_summary
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.lanes import LanesOptions
 from pavecast.model import load
 from pavecast.tables.formats import FormatName, format_to_write
+from pavecast.tables.joining import summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import open_table
@@ -50,7 +51,7 @@ def forecast(
     options: Annotated[ForecastOptions | None, Parameter(name="*")] = None,
     table: TableFlags = USUAL_TABLE,
 ) -> None:
-    """Forecast each section from its last survey. The network summary goes to standard error."""
+    """Forecast each section from its surveys. The network summary goes to standard error."""
     _score("forecast", file, model, out, format, options, table, summary)
 
 
@@ -90,14 +91,14 @@ def _score(
                 format_to_write(summary_file),
                 stack.enter_context(whole_file(summary_file)),
             )
-        table = stack.enter_context(open_table(file, Wanted.by(job), table_options))
+        table = stack.enter_context(open_table(file, Wanted.by(job, options), table_options))
         refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, tally, show_progress)
             destination.write(frames, table, table_options)
         if tally.summary is not None:
-            years = pl.DataFrame(tally.summary.rows(), infer_schema_length=None)
-            print_summary(years)
+            print_summary(tally.summary, options.group_column)
             if summary_file:
+                years = summary_frame(tally.summary.rows())
                 write_frames(iter([years]), summary_sink, summary_form, Origin(), table_options)
     finish("Scored", table, tally)

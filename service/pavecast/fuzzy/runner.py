@@ -61,6 +61,15 @@ class FuzzyRunner:
         shares = np.broadcast_to(strengths / strengths.sum(axis=0), outputs.shape)
         return shares, outcome.scale * (np.exp(outputs) if outcome.exp else outputs)
 
+    def unbounded(self, columns: Mapping[str, Floats]) -> Floats:
+        """The result before it is clipped to the outcome's `bounds`, from the rules' own outputs."""
+        shares, outputs = self.rules(columns)
+        result: Floats = (shares * outputs).sum(axis=0).clip(*self.descriptor.outcome.held or (None, np.inf))
+        for feed in self.descriptor.feeds:
+            if feed.slope_above and feed.held:
+                result += feed.slope_above * np.maximum(columns[feed.column] - feed.held[1], 0.0)
+        return result
+
 
 def rule_lines(system: SugenoSystem) -> Floats:
     """For each rule, a slope on each input and then the constant."""

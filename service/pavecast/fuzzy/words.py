@@ -8,6 +8,9 @@ _PLAIN_NAMES = {
     "annual_esal": "yearly load",
     "cumulative_esal": "cumulative load",
     "iri_m_km": "IRI",
+    "own_trend_percent": "own trend",
+    "trucks_in_aadt": "trucks a day",
+    "aadt": "AADT",
 }
 
 

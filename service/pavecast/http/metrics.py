@@ -107,8 +107,8 @@ class Metrics:
         model, job = tally.model, tally.job
         self._rows(model, job).inc(tally.answered_rows)
         self._failed(model, job).inc(tally.failed_rows)
-        for bits, count in enumerate(tally.flagged_rows):
-            for flag in FLAG_NAMES[bits] if count else ():
+        for bits, count in tally.flagged_rows.items():
+            for flag in FLAG_NAMES[bits]:
                 self._flagged(model, job, flag).inc(count)
         for index, (counts, total) in tally.values.items():
             self._values(model, job, index).add_counts(counts, total)

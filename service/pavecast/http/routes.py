@@ -74,11 +74,13 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
 
     @post("/v1/models/{name:str}/rules", status_code=200, request_max_body_size=SMALL_BODY_BYTES)
     async def rules(name: FromPath[str], request: Request[Any, Any, Any]) -> Json:
-        endpoint = endpoints.get(name, "iri")
-        asked = JsonRequest(endpoint, Call(name, "iri", await request.body(), b""))
-        if asked.options:
-            raise InputError("This route takes sections, and no options")
-        return {"model": endpoint.stamp, "explanations": explain(endpoint.model, asked.sections()[0])}
+        jobs = endpoints.model(name).job_names
+        job = request.query_params.get("job", "forecast" if jobs == ("forecast",) else "iri")
+        endpoint = endpoints.get(name, job[:40])
+        asked = JsonRequest(endpoint, Call(name, job, await request.body(), b""))
+        if asked.options or job == "lanes":
+            raise InputError("This route takes sections, and no options but ?job=iri or ?job=forecast")
+        return {"model": endpoint.stamp, "explanations": explain(endpoint.job, asked.sections()[0])}
 
     document = cache(lambda: orjson.dumps(openapi_document(endpoints)))
 

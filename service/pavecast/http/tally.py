@@ -23,7 +23,7 @@ class Tally(NamedTuple):
     answered_rows: int
     failed_rows: int
     # Result rows by their flags' bits.
-    flagged_rows: list[int]
+    flagged_rows: dict[int, int]
     # For each index: the count in each bucket, and the sum.
     values: dict[str, tuple[list[int], float]]
 
@@ -36,7 +36,8 @@ class Tally(NamedTuple):
                 index, per_unit = _INDEX_OF_COLUMN[name]
                 final = column if column.ndim == 1 else column[:, -1]
                 values[index] = _histogram(final, per_unit)
-        flagged_rows = np.bincount(results.flags).tolist()
+        counts = np.bincount(results.flags)
+        flagged_rows = {bits: int(counts[bits]) for bits in counts.nonzero()[0].tolist()}
         return cls(model, job, results.faults.size - failed_rows, failed_rows, flagged_rows, values)
 
 

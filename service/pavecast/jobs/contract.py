@@ -2,16 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
 import pydantic
 
 from pavecast.checks import check
-from pavecast.columns import Labels, Sections
+from pavecast.columns import Codes, Labels, Sections
 from pavecast.fields import IN_MI_PER_M_KM, Field
 from pavecast.options import parse_options
 from pavecast.results import Flag, Output, Results
+
+if TYPE_CHECKING:
+    from pavecast.history.gathering import Histories
+
+GROUP = "summary.group"
+SummaryRow = dict[str, str | float | int | None]
 
 
 class Options(pydantic.BaseModel):
@@ -28,6 +34,11 @@ class Options(pydantic.BaseModel):
     def of(cls, given: Mapping[str, Any]) -> Self:
         return parse_options(cls, given)
 
+    @property
+    def group_column(self) -> str | None:
+        """The user's column whose text a transport is to hand over as the labels `GROUP`."""
+        return None
+
     def result_name(self, name: str) -> str:
         return name.replace("iri_m_km", f"iri_{self.iri_unit}")
 
@@ -40,15 +51,17 @@ class Summary(Protocol):
 
     def add(self, sections: Sections, results: Results) -> None: ...
 
-    def rows(self) -> list[dict[str, float | int | None]]: ...
+    def rows(self, *, whole_network: bool = False) -> list[SummaryRow]: ...
+
+    def notes(self) -> list[str]: ...
 
 
 class Job(ABC, Generic[OptionsT]):
-    """One question that a model answers. A row's result never depends on the other rows."""
+    """One question that a model answers. A section's result never depends on the other sections."""
 
     name: ClassVar[str]
     options: type[OptionsT]
-    # What a section may hold, less its `id`, which the transports hand back themselves.
+    # What a section may hold, with its `id` only if the job reads that: the transports hand it back.
     fields: tuple[Field, ...]
     # Besides the required fields, a table needs at least one column from each of these groups.
     alternatives: tuple[tuple[str, ...], ...] = ()
@@ -58,6 +71,12 @@ class Job(ABC, Generic[OptionsT]):
     example: dict[str, Any]
     synthetic: bool
     rows_each: int = 1
+    # Set where several rows can be surveys of one section.
+    histories: "Histories | None" = None
+
+    def gather(self, sections: Sections) -> tuple[Codes | None, Sections]:
+        """The places of the rows that get an answer, or None for all, and those rows for `run`."""
+        return self.histories.gather(sections) if self.histories else (None, sections)
 
     def run(self, sections: Sections, options: OptionsT) -> Results:
         """Answer each good row. A bad row is recorded in the faults, and stops nothing."""

@@ -11,7 +11,17 @@ from pavecast.columns import Codes, Faults, Floats, Mask, Sections
 from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, Field, field_named
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.jobs.contract import Job, Options
-from pavecast.jobs.traffic import TRAFFIC_FIELDS, TRAFFIC_FORMS, Traffic, lane_traffic
+from pavecast.jobs.traffic import (
+    TRAFFIC_FIELDS,
+    TRAFFIC_FORMS,
+    TRUCK_COLUMNS,
+    TRUCKS,
+    Traffic,
+    example_traffic,
+    lane_traffic,
+    require_traffic,
+    trucks_in_aadt,
+)
 from pavecast.results import Column, Flag, Output, Results
 
 RESULT = "predicted_iri_m_km"
@@ -51,6 +61,9 @@ class IriJob(Job[Options]):
         self._takes_traffic = not used.keys().isdisjoint(Traffic._fields)
         if self._takes_traffic:
             used = {"age_years": None} | {name: None for name in used if name not in Traffic._fields}
+        self._takes_trucks = TRUCKS in used
+        if self._takes_trucks:
+            used = dict.fromkeys(x for name in used for x in (TRUCK_COLUMNS if name == TRUCKS else (name,)))
         self._own_columns = tuple(used)
         needing = {name: self._surfaces_needing(name) for name in used}
         # The last entry answers for a row with no surface.
@@ -79,6 +92,9 @@ class IriJob(Job[Options]):
             sections.faults.add(lacking, name, message)
         if self._takes_traffic:
             columns["cumulative_esal"], columns["annual_esal"] = lane_traffic(sections)
+            require_traffic(sections, np.isnan(columns["annual_esal"]))
+        if self._takes_trucks:
+            columns[TRUCKS] = trucks_in_aadt(sections)
         return columns
 
     def family(self, surface_codes: Codes, columns: Mapping[str, Floats]) -> Estimate:
@@ -98,6 +114,7 @@ class IriJob(Job[Options]):
 
     def _surfaces_needing(self, name: str) -> Mask:
         for_traffic = self._takes_traffic and name == "age_years"
+        for_traffic |= self._takes_trucks and name in TRUCK_COLUMNS
         return np.array([for_traffic or name in system.columns for system in self.systems])
 
     def _example(self, own: list[Field]) -> dict[str, Any]:
@@ -110,6 +127,8 @@ class IriJob(Job[Options]):
                 if feed.column in Traffic._fields:
                     example = {name: value for name, value in example.items() if name not in Traffic._fields}
                 example[feed.column] = min(max(rounded, low), high)
+        if self._takes_trucks:
+            example |= example_traffic(example.pop(TRUCKS))
         return example
 
 

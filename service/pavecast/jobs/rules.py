@@ -1,31 +1,36 @@
-"""Shows how a model's rules arrive at a section's IRI, as the Laos paper's rule viewer does."""
+"""Shows how a model's rules arrive at a section's IRI or its growth, as the Laos paper's rule viewer does."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from pavecast.checks import check
-from pavecast.columns import Floats, Sections
+from pavecast.columns import Codes, Floats, Sections
 from pavecast.errors import LimitError
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.fuzzy.words import column_in_words, condition_in_words
+from pavecast.jobs.contract import Job
+from pavecast.jobs.forecast.job import ForecastJob
+from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.iri import RESULT, IriJob, fail_impossible
-from pavecast.model import Model
 
 MOST_SECTIONS_EXPLAINED = 20
 
 
-def explain(model: Model, sections: Sections) -> list[dict[str, Any]]:
+def explain(job: Job[Any], sections: Sections) -> list[dict[str, Any]]:
     """JSON-ready data for each section. A bad row is an InputError.
 
     An input's `x` holds the raw values at which its memberships' `curve`s are sampled. A rule's `strength`
-    is its share of all the firing, and its `output` is the IRI that it would give alone.
+    is its share of all the firing, and its `output` is the result that it would give alone.
     """
+    rows, sections = job.gather(sections)
     if sections.size > MOST_SECTIONS_EXPLAINED:
         raise LimitError(f"Rules are shown for at most {MOST_SECTIONS_EXPLAINED} sections at a time")
-    job = cast(IriJob, model.job("iri"))
     check(sections, job.fields)
+    if isinstance(job, ForecastJob):
+        return _of_forecasts(job, sections, rows)
+    assert isinstance(job, IriJob)
     columns, codes = job.inputs(sections), sections.label("surface").codes
     iri = job.family(codes, columns).iri
     fail_impossible(iri, sections.faults)
@@ -35,6 +40,26 @@ def explain(model: Model, sections: Sections) -> list[dict[str, Any]]:
         | _explained(job.systems[code], {name: values[row : row + 1] for name, values in columns.items()})
         for row, code in enumerate(codes)
     ]
+
+
+def _of_forecasts(job: ForecastJob, sections: Sections, row_numbers: Codes | None) -> list[dict[str, Any]]:
+    """The system that each forecast follows, in its first year: the growth rate, or else the family curve."""
+    results = job.predict(sections, ForecastOptions(years=1))
+    results.faults.raise_if_any(row_numbers)
+    assert results.outlook is not None
+    explanations = []
+    for row in range(sections.size):
+        state = results.outlook.surveyed.take(slice(row, row + 1))
+        surface, kind = (
+            job.curves.surfaces[state.surface_codes[0]],
+            job.curves.measured[state.surface_codes[0]],
+        )
+        if np.isnan(state.past.level_m_km[0]):
+            kind = job.curves.families.get(surface, kind)
+        inputs = kind.first_inputs(state)
+        result = {kind.system.descriptor.outcome.name: float(kind.system.run(inputs)[0][0])}
+        explanations.append({"surface": surface} | result | _explained(kind.system, inputs))
+    return explanations
 
 
 def _explained(runner: FuzzyRunner, section: Mapping[str, Floats]) -> dict[str, Any]:

@@ -14,12 +14,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pavecast.columns import Codes
 from pavecast.errors import InputError, quoted
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
-from pavecast.tables.cells.text import without_objects
+from pavecast.tables.cells.text import read_labels, without_objects
 from pavecast.tables.headers import unique_names
-from pavecast.tables.joining import earlier_names, joined, result_columns
+from pavecast.tables.joining import earlier_names, joined, result_columns, summary_frame, text_column
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reader import Batch, Reader, plan_of
@@ -41,42 +42,62 @@ class Scorer:
         of_table = {name: value for name, value in given.items() if name in _TABLE_OPTION_NAMES}
         of_job = {name: value for name, value in given.items() if name not in of_table and name != "on_error"}
         self._table_options, self._options = TableOptions.of(of_table), job.options.of(of_job)
+        self._wanted = Wanted.by(job, self._options)
         self._reader: Reader | None = None
 
     def score(self, table: Any) -> Any:
         held = _held(table)
-        batch, results = self._run(held)
+        batch, rows, results = self._run(held)
         if self._reader and self._reader.wide:
             return held.like(joined(without_objects(batch.kept), results, True, self._job.outputs))
+        if results.rows_each > 1:
+            rows = (np.arange(batch.sections.size) if rows is None else rows).repeat(results.rows_each)
         columns = result_columns(results, True, self._job.outputs)
         renamed = earlier_names(held.headers, {column.name for column in columns})
         with _collector_paused():
-            return held.beside(columns, results.rows_each, renamed)
+            return held.beside(columns, rows, renamed)
 
     def summarise(self, table: Any) -> Any:
         held, summary = _held(table), self._job.summary(self._options)
         if summary is None:
             raise InputError(f"{self._job.name} has no network summary")
-        batch, results = self._run(held)
+        batch, _, results = self._run(held)
         summary.add(batch.sections, results)
-        return held.like(pl.DataFrame(summary.rows(), infer_schema_length=None))
+        for note in summary.notes():
+            _log.warning(note)
+        return held.like(summary_frame(summary.rows()))
 
-    def _run(self, held: "_Held") -> tuple[Batch, Results]:
-        headers, wanted = tuple(held.headers), Wanted.by(self._job)
-        wide, layout = plan = plan_of(headers, wanted, self._table_options)
+    def ids(self, table: Any) -> pl.Series | None:
+        """Each row's id as the job compares them, if its rows can be surveys of one section."""
+        held = _held(table)
+        header = plan_of(tuple(held.headers), self._wanted, self._table_options).layout.id_header
+        if header is None or self._job.histories is None:
+            return None
+        return text_column(header, read_labels(held.column(held.headers.index(header), header)))
+
+    def _run(self, held: "_Held") -> tuple[Batch, Codes | None, Results]:
+        """The rows that are answered, their places in the table unless that is all, and their results."""
+        headers = tuple(held.headers)
+        wide, layout = plan = plan_of(headers, self._wanted, self._table_options)
         read = {place.header for place in (*layout.places.values(), *layout.ends.values())}
         cells = pl.DataFrame(
-            [held.column(at, name) for at, name in enumerate(headers) if wide or name in read]
+            [
+                held.column(at, name)
+                for at, name in enumerate(headers)
+                if wide or name in read or name == layout.group_header
+            ]
         )
         chunk = Chunk.numbered(cells, first_row=0)
-        self._reader = self._reader or Reader(chunk, plan, wanted, self._table_options)
+        self._reader = self._reader or Reader(chunk, plan, self._wanted, self._table_options)
         batch = self._reader.read(chunk)
+        rows, sections = self._job.gather(batch.sections)
+        batch = batch.answered(rows, sections)
         for note in self._reader.notes() if self._logs_notes else ():
             _log.warning(note)
         results = self._job.run(batch.sections, self._options)
         if self._raises:
-            results.faults.raise_if_any()
-        return batch, results
+            results.faults.raise_if_any(rows)
+        return batch, rows, results
 
 
 @contextmanager
@@ -103,23 +124,20 @@ class _Held(ABC):
     def column(self, at: int, name: str) -> pl.Series: ...
 
     @abstractmethod
-    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
-        """The table, each row repeated and some columns renamed, followed by `columns`."""
+    def beside(self, columns: list[pl.Series], rows: Codes | None, renamed: dict[str, str]) -> Any:
+        """Those rows of the table, or all, with some columns renamed, followed by `columns`."""
 
     @abstractmethod
     def like(self, frame: pl.DataFrame) -> Any:
         """`frame` as this kind of table."""
-
-    def _repeated(self, rows_each: int) -> Any:
-        return np.arange(len(self.table)).repeat(rows_each)
 
 
 class _Polars(_Held):
     def column(self, at: int, name: str) -> pl.Series:
         return pl.DataFrame.to_series(self.table, at)
 
-    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
-        table = self.table if rows_each == 1 else self.table[self._repeated(rows_each)]
+    def beside(self, columns: list[pl.Series], rows: Codes | None, renamed: dict[str, str]) -> Any:
+        table = self.table if rows is None else self.table[rows]
         return (table.rename(renamed) if renamed else table).hstack(columns)
 
     def like(self, frame: pl.DataFrame) -> Any:
@@ -130,8 +148,8 @@ class _Arrow(_Held):
     def column(self, at: int, name: str) -> pl.Series:
         return pl.Series(name, self.table.column(at))
 
-    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
-        table = self.table if rows_each == 1 else self.table.take(self._repeated(rows_each))
+    def beside(self, columns: list[pl.Series], rows: Codes | None, renamed: dict[str, str]) -> Any:
+        table = self.table if rows is None else self.table.take(rows)
         if renamed:
             table = table.rename_columns([renamed.get(name, name) for name in table.column_names])
         for column in columns:
@@ -155,8 +173,8 @@ class _Pandas(_Held):
     def _is_label(self, name: str) -> bool:
         return self.table.columns.is_unique and name in self.table.columns
 
-    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
-        table = self.table if rows_each == 1 else self.table.take(self._repeated(rows_each))
+    def beside(self, columns: list[pl.Series], rows: Codes | None, renamed: dict[str, str]) -> Any:
+        table = self.table if rows is None else self.table.take(rows)
         added = self._frame(columns, table.index)
         return sys.modules["pandas"].concat(
             [table.rename(columns=renamed) if renamed else table, added], axis=1
@@ -179,13 +197,14 @@ class _Records(_Held):
     def column(self, at: int, name: str) -> pl.Series:
         return column_of(name, [record.get(name) for record in self.table])
 
-    def beside(self, columns: list[pl.Series], rows_each: int, renamed: dict[str, str]) -> Any:
+    def beside(self, columns: list[pl.Series], rows: Codes | None, renamed: dict[str, str]) -> Any:
         names = [column.name for column in columns]
         answers = zip(*(column.to_list() for column in columns), strict=True)
+        records = self.table if rows is None else [self.table[at] for at in rows.tolist()]
         return [
-            {renamed.get(name, name): value for name, value in self.table[at // rows_each].items()}
+            {renamed.get(name, name): value for name, value in record.items()}
             | dict(zip(names, answer, strict=True))
-            for at, answer in enumerate(answers)
+            for record, answer in zip(records, answers, strict=True)
         ]
 
     def like(self, frame: pl.DataFrame) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from pavecast.columns import Labels
+from pavecast.jobs.contract import SummaryRow
 from pavecast.results import FLAG_NAMES, FLAG_TEXTS, Column, Output, Results
 from pavecast.tables.headers import unique_names
 
@@ -37,6 +38,11 @@ def joined(
     if renamed := earlier_names(kept.columns, {column.name for column in columns}):
         kept = kept.rename(renamed)
     return kept.hstack(columns)
+
+
+def summary_frame(rows: Sequence[SummaryRow]) -> pl.DataFrame:
+    """A table with no sections has no groups, and so no rows."""
+    return pl.DataFrame(rows, infer_schema_length=None) if rows else pl.DataFrame(schema={"year": pl.Int64})
 
 
 def earlier_names(kept: Sequence[str], added: Collection[str]) -> dict[str, str]:

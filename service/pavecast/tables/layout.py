@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from pavecast.errors import InputError, quoted
+from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import Field, plain_name
-from pavecast.jobs.contract import Job
+from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
 from pavecast.tables.headers import SURFACING_DATE, Meaning, Vocabulary, squashed, words_of
 from pavecast.tables.options import TableOptions
@@ -22,10 +22,12 @@ class Wanted(NamedTuple):
     fields: tuple[Field, ...]
     alternatives: tuple[tuple[str, ...], ...] = ()
     lane: int | None = None
+    # Any one column of the user's, to group results by.
+    group_column: str | None = None
 
     @classmethod
-    def by(cls, job: Job[Any]) -> "Wanted":
-        return cls(job.fields, job.alternatives, getattr(job, "surveyed_lane", None))
+    def by(cls, job: Job[Any], options: Options) -> "Wanted":
+        return cls(job.fields, job.alternatives, getattr(job, "surveyed_lane", None), options.group_column)
 
 
 class Place(NamedTuple):
@@ -40,6 +42,7 @@ class Layout(NamedTuple):
     ends: dict[str, Place]
     id_header: str | None
     notes: tuple[str, ...]
+    group_header: str | None = None
 
 
 def find_layout(
@@ -77,7 +80,23 @@ def find_layout(
     notes = [*_near_misses((f for f in wanted.fields if f.name not in available), unread)]
     if age_from_dates:
         notes.append(f"The age is the time from {quoted(places[SURFACING_DATE.name].header)} to the survey")
-    return Layout(places, ends, id_header, tuple(notes))
+    group_header = wanted.group_column and _header_named(wanted.group_column, headers, found)
+    return Layout(places, ends, id_header, tuple(notes), group_header)
+
+
+def _header_named(name: str, headers: Sequence[str], found: Sequence[Place]) -> str:
+    """As it is spelt, else whatever its case and spacing, else by the standard name of what it holds."""
+    for matches in (
+        [header for header in headers if header == name],
+        [header for header in headers if plain_name(header) == plain_name(name)],
+        [place.header for place in found if place.meaning.field.name == name],
+    ):
+        if matches:
+            return matches[0]
+    listed = ", ".join(map(quoted, headers[:_MOST_HEADERS_LISTED])) + ", ..." * (
+        len(headers) > _MOST_HEADERS_LISTED
+    )
+    raise InputError.of([Problem(None, "by", f"{quoted(name)} is no column of the table; it has {listed}")])
 
 
 def mapping_flag(header: str, name: str) -> str:
@@ -151,7 +170,12 @@ def _refuse_missing(
 def _near_misses(absent: Iterable[Field], unread: Sequence[str]) -> Iterable[str]:
     """Headers such as `IRI 2023`, which hint at a field that no column was found for."""
     for field in absent:
-        if field.name in TRAFFIC_FORMS or field.name.endswith("_percent") or field.name == "id":
+        if (
+            field.name in TRAFFIC_FORMS
+            or field.name.endswith("_percent")
+            or field.name == "id"
+            or field.is_key
+        ):
             continue
         stems = {squashed(stem) for stem in (stem_of(field), *field.spellings)}
         for header in unread:

@@ -1,7 +1,7 @@
 """Turns a table's cells into the columns that a job takes. Every format and interface comes through here."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ import polars as pl
 from pavecast.checks import must_be
 from pavecast.columns import Codes, Floats, Sections
 from pavecast.errors import InputError, quoted
+from pavecast.fields import DAYS_A_YEAR
+from pavecast.jobs.contract import GROUP
 from pavecast.tables.cells.dates import EPOCH, DateColumn
-from pavecast.tables.cells.lanes import direction_of, lane_number
+from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
 from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
 from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
 from pavecast.tables.headers import SURFACING_DATE, split_lane, squashed, vocabulary_of
@@ -22,7 +24,6 @@ from pavecast.tables.sources.source import DAMAGE_MESSAGES, SAMPLE_ROWS, Chunk, 
 from pavecast.tables.units import is_doubtful, is_possible, units_of
 from pavecast.tables.wide import WideReport
 
-DAYS_A_YEAR = 365.25
 _MOST_HEADER_TEXT_KEPT = 10_000
 
 
@@ -40,6 +41,12 @@ class Batch:
     def ids(self) -> list[Any] | None:
         """The ids as text, or None if the table has no such column."""
         return None if self.id_header is None else as_text(self.kept[self.id_header]).to_list()
+
+    def answered(self, rows: Codes | None, sections: Sections) -> "Batch":
+        """Only the rows that `Job.gather` chose."""
+        if rows is None:
+            return self
+        return replace(self, kept=self.kept[rows], sections=sections, row_numbers=self.row_numbers[rows])
 
 
 class Plan(NamedTuple):
@@ -69,6 +76,7 @@ class Reader:
 
     def __init__(self, first: Chunk, plan: Plan, wanted: Wanted, options: TableOptions) -> None:
         self.wide, self.layout = plan
+        self.rows_read = 0
         self._first, self._options = first, options
         self._wanted_names = {field.name for field in wanted.fields}
         self._dates: dict[str, DateColumn] = {}
@@ -102,6 +110,7 @@ class Reader:
         if self.wide:
             chunk = self.wide.lengthen(chunk)
         sections = Sections(chunk.cells.height, {}, {})
+        self.rows_read += sections.size
         kept, chunk = chunk.cells, chunk.sound()
         if chunk.damage is not None:
             for damage, message in DAMAGE_MESSAGES.items():
@@ -112,6 +121,8 @@ class Reader:
             elif not (name == "length_km" and self._length_is_from_chainage):
                 sections.numbers[name] = self._numbers(place, chunk, sections)
         self._derive(chunk, sections)
+        if self.layout.group_header is not None:
+            sections.labels[GROUP] = read_labels(chunk.cells.get_column(self.layout.group_header))
         if "_marks" in self.__dict__:
             self._marks.refuse_contradiction()
         return Batch(kept, sections, chunk.rows, self.layout.id_header)
@@ -177,7 +188,8 @@ class Reader:
         if cells.dtype == pl.Boolean:
             return np.where(cells.is_null().to_numpy(), np.nan, np.inf)
         if field.name in ("lane", "direction"):
-            return read_each(as_text(cells), lane_number if field.name == "lane" else self._direction_of)
+            number_of = lane_number if field.name == "lane" else self._direction_of
+            return read_each(as_text(cells), partial(key_number, number_of) if field.is_key else number_of)
         typed, text = numbers_and_text(cells)
         parsed = NumberColumn(place, self._marks).read(text, rows)
         return parsed if typed is None else np.where(np.isnan(typed), parsed, typed)

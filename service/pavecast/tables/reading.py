@@ -88,9 +88,13 @@ def open_table(path: Path, wanted: Wanted, options: TableOptions) -> Iterator[Ta
         yield Table(open_file(file, path, vocabulary, options), wanted, options)
 
 
-def read_sections(path: Path, fields: Sequence[Field], options: TableOptions | None = None) -> Sections:
+def read_sections(
+    path: Path, fields: Sequence[Field], options: TableOptions | None = None, group_column: str | None = None
+) -> Sections:
     """The fields that a file has, in standard units and not yet checked. Notes go to standard error."""
-    with open_table(Path(path), Wanted(tuple(fields)), options or TableOptions()) as table:
+    with open_table(
+        Path(path), Wanted(tuple(fields), group_column=group_column), options or TableOptions()
+    ) as table:
         sections = table.surveyed().sections
         print_notes(table.notes())
     return sections

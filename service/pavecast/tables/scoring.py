@@ -13,6 +13,7 @@ from pavecast.errors import LimitError
 from pavecast.jobs.contract import Job, Options, Summary
 from pavecast.results import Flag, FlagBits
 from pavecast.tables.formats import WORKBOOK_ROWS, XLSX, Format, too_long_for_a_workbook
+from pavecast.tables.histories import section_batches
 from pavecast.tables.joining import joined
 from pavecast.tables.options import Limits
 from pavecast.tables.reading import Table
@@ -20,6 +21,8 @@ from pavecast.tables.reading import Table
 # A batch's result has about this many cells, which bounds memory whatever the job and the years.
 CELLS_A_BATCH = 2**20
 _MOST_FAILURES_LISTED = 5
+# Some errors name their id, so there can be as many as there are rows.
+_MOST_FAILURES_KEPT = 1000
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Tally:
     """What a run found. `failures` has, for each error, the first row that had it and how many did."""
 
     rows: int = 0
+    # Those that get no answer, as a later survey of their section does.
+    earlier_rows: int = 0
     failures: dict[str, tuple[int, int]] = field(default_factory=dict)
     flags: Counter[Flag] = field(default_factory=Counter)
     summary: Summary | None = None
@@ -43,8 +48,10 @@ class Tally:
         codes, firsts, counts = np.unique(faults.codes, return_index=True, return_counts=True)
         for code, at, count in zip(codes.tolist(), firsts.tolist(), counts.tolist(), strict=True):
             if code >= 0:
-                first, before = self.failures.get(messages[code], (int(row_numbers[at]), 0))
-                self.failures[messages[code]] = first, before + count
+                is_kept = messages[code] in self.failures or len(self.failures) < _MOST_FAILURES_KEPT
+                message = messages[code] if is_kept else "other errors"
+                first, before = self.failures.get(message, (int(row_numbers[at]), 0))
+                self.failures[message] = first, before + count
 
     def add_flags(self, bits: FlagBits) -> None:
         present = int(np.bitwise_or.reduce(bits))
@@ -76,10 +83,9 @@ def scored_frames(
     tally: Tally,
     show_progress: Callable[[float | None], None],
 ) -> Iterator[pl.DataFrame]:
-    """The table's rows with their results, in order. There is at least one frame."""
+    """The rows that get an answer, with their results, in order. There is at least one frame."""
     results_a_row = sum(job.years_each(options) if output.yearly else 1 for output in job.outputs)
-    for chunk in table.chunks:
-        batch = table.reader.read(chunk)
+    for batch, fraction_done in section_batches(table, job):
         step = max(1, CELLS_A_BATCH // (job.rows_each * (results_a_row + batch.kept.width)))
         for start in range(0, batch.sections.size or 1, step):
             rows = slice(start, start + step)
@@ -90,4 +96,5 @@ def scored_frames(
             if tally.summary is not None:
                 tally.summary.add(sections, results)
             yield joined(batch.kept[rows], results, nested, job.outputs)
-        show_progress(chunk.fraction_read)
+        show_progress(fraction_done)
+    tally.earlier_rows = table.reader.rows_read - tally.rows

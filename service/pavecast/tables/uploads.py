@@ -2,11 +2,9 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
 
 import polars as pl
 
-from pavecast.jobs.contract import Job
 from pavecast.results import Output, Results
 from pavecast.tables.formats import Format
 from pavecast.tables.headers import vocabulary_of
@@ -20,9 +18,8 @@ from pavecast.tables.sources.source import Origin
 from pavecast.tables.writing import write_frames
 
 
-def read_upload(content: bytes, form: Format, job: Job[Any], options: TableOptions, limits: Limits) -> Batch:
+def read_upload(content: bytes, form: Format, wanted: Wanted, options: TableOptions, limits: Limits) -> Batch:
     """The whole table with its notes. One that is past the limits is refused before it is unpacked."""
-    wanted = Wanted.by(job)
     source = open_bytes(content, form, vocabulary_of(wanted.fields, options.column), options, limits)
     table = Table(source, wanted, options)
     batch = table.whole(limits)

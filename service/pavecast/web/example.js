@@ -1,6 +1,7 @@
 // A synthetic table for trying a model, drawn inside its trained ranges. It is the same every time.
 
 import { post } from "./api.js";
+import { TRAFFIC_FORMS } from "./forecast-section.js";
 
 const NETWORK_SECTIONS = 240;
 const ROAD_SECTIONS = 120;
@@ -17,14 +18,13 @@ const idOf = (row) => `synthetic-${String(row + 1).padStart(3, "0")}`;
 
 async function networkRows(card) {
   const { uniform, normal } = generator();
-  const { surfaces } = card.parts.iri;
-  const {
-    example,
-    one_of: [forms = []],
-  } = card.jobs.forecast;
+  const { example, fields } = card.jobs.forecast;
+  const isField = ({ name }) => fields.some((field) => field.name === name);
+  const surfaces = fields.find(({ name }) => name === "surface").choices;
+  const forms = isField({ name: "annual_esal" }) ? TRAFFIC_FORMS : [];
   const sections = Array.from({ length: NETWORK_SECTIONS }, (_, row) => {
     const surface = surfaces[row % surfaces.length];
-    const ranges = card.inputs.filter((range) => (range.surface ?? surface) === surface);
+    const ranges = card.inputs.filter((range) => (range.surface ?? surface) === surface && isField(range));
     // Young and lightly loaded, so that most stay inside the ranges for some years to come.
     const place = 0.03 + 0.27 * uniform();
     const drawn = ({ name, low, high }) => {

@@ -13,7 +13,7 @@ const IRI_UNITS = [
   ["in_mi", "in/mi"],
 ];
 
-export function readingSummary(fileName, rows, failed) {
+export function readingSummary(fileName, rows, failed, surveys) {
   const showFailed = ({ target }) =>
     target.closest(".results").querySelector(`[aria-label="${FAILED}"]`).focus();
   return html(
@@ -21,7 +21,8 @@ export function readingSummary(fileName, rows, failed) {
     html("p.file-name", html("b", fileName)),
     html(
       "p",
-      `${amount(rows - failed)} of ${counted(rows, "row")} answered. `,
+      `${amount(rows - failed)} of ${counted(rows, surveys ? "section" : "row")} answered`,
+      surveys ? `, from ${counted(surveys, "survey")}. ` : ". ",
       failed > 0 && button(`${amount(failed)} failed: see why`, showFailed, "link.fault"),
     ),
   );

@@ -69,7 +69,7 @@ export function fileView(card) {
         "The answer was cut off, or is too large for a browser. Try again, or split the file.",
       );
     });
-    const { sections, predictions, notes } = answered;
+    const { sections, surveys, predictions, notes } = answered;
     const rowsEach = card.parts.lanes?.predicted_lanes.length ?? 1;
     const failed = positions(sections.row.length, (row) => predictions.error[row * rowsEach] !== null);
     const download = async (more, accept) =>
@@ -85,7 +85,7 @@ export function fileView(card) {
       html(
         "section.panel.file-summary",
         { "aria-label": "The file" },
-        readingSummary(source.name, sections.row.length, failed.length),
+        readingSummary(source.name, sections.row.length, failed.length, surveys?.id.length),
         downloadBar(source.name, `${card.name}-${job.name}`, download),
         notes.length > 0 &&
           html(
@@ -158,7 +158,7 @@ function invitation({ fields, one_of: alternatives }, promise, useExample) {
     promise,
     html(
       "p.support",
-      `Drop an Excel workbook, or a CSV, Parquet or GeoJSON file, with a row for each section. It needs ${listed(needed)}. `,
+      `Drop an Excel workbook, or a CSV, Parquet or GeoJSON file, with a row for each section or survey. It needs ${listed(needed)}. `,
       "Common spellings and other units are understood. ",
       button("Try it with synthetic data", useExample, "link"),
     ),

@@ -9,10 +9,14 @@ import { planForm, withoutTreatment } from "./plan-form.js";
 import { rulesPanel } from "./rules-panel.js";
 import { label } from "./words.js";
 
+export const TRAFFIC_FORMS = ["cumulative_esal", "annual_esal", "aadt"];
 const WITH_AADT = ["truck_percent", "esal_per_truck", "direction_percent", "lane_percent"];
+// What one typed section has no use for, or takes from the plan's own form.
+const NOT_ASKED = /^(id|direction|lane|survey_date|length_km|traffic_growth_percent|treat.*|trigger.*)$/;
 const PLACEHOLDERS = new Map([
   ["direction_percent", "50"],
   ["lane_percent", "100"],
+  ["age_years", "If known"],
   ["iri_m_km", "If known"],
 ]);
 
@@ -20,16 +24,12 @@ function sectionFields(card, form) {
   const job = card.jobs.forecast;
   const add = (name, more) =>
     form.add({ ...fieldNamed(job, name), placeholder: PLACEHOLDERS.get(name), ...more }, job.example[name]);
-  const [forms = []] = job.one_of;
+  const forms = fieldNamed(job, "annual_esal") ? TRAFFIC_FORMS : [];
   const trafficNames = forms.length ? [...forms, ...WITH_AADT] : [];
-  const own = new Set([
-    "surface",
-    "age_years",
-    "iri_m_km",
-    ...card.jobs.iri.fields.map(({ name }) => name),
-    "id",
-  ]);
-  for (const name of [...trafficNames, "id"]) own.delete(name);
+  const asked = job.fields
+    .map(({ name }) => name)
+    .filter((name) => !trafficNames.includes(name) && (name in job.example || !NOT_ASKED.test(name)));
+  const own = new Set(["surface", "age_years", "iri_m_km", ...asked]);
   const more = (name) => ({
     wide: name === "surface",
     ...(name === "iri_m_km" && { title: "Measured IRI" }),
@@ -86,13 +86,10 @@ export function forecastSection(card) {
   return html("div.workspace", inputs, results.node);
 }
 
-/** A forecast from a measurement can stand where the rules have no answer. */
 async function explained(card, section, signal) {
-  const taken = Object.entries(section).filter(([name]) => fieldNamed(card.jobs.iri, name));
   try {
-    return rulesPanel(
-      (await post(card, "rules", { sections: [Object.fromEntries(taken)] }, signal)).explanations[0],
-    );
+    const { explanations } = await post(card, "rules?job=forecast", { sections: [section] }, signal);
+    return rulesPanel(explanations[0]);
   } catch (error) {
     return panel("Which rules fire", null, failure(error));
   }

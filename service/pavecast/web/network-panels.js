@@ -2,7 +2,7 @@
 
 import { fromZero } from "./axes.js";
 import { chart, dot, legend, level, line } from "./chart.js";
-import { folded, html, notice, panel, svg } from "./dom.js";
+import { folded, html, panel, svg } from "./dom.js";
 import { flagList } from "./flags.js";
 import { yearAxis, yearName } from "./forecast-panel.js";
 import { sectionsPanel } from "./sections-panel.js";
@@ -15,7 +15,6 @@ export function networkPanels(card, plan, answer) {
   const network = measured(plan, answer.summary);
   const flags = flagList(answer.predictions.flags, card.jobs.forecast.flags, "section");
   return [
-    repeatsNotice(answer.predictions.id ?? []),
     plan.bands === "none" ? flags : conditionPanel(network, flags),
     html(
       "div.side-by-side.roomy",
@@ -27,20 +26,14 @@ export function networkPanels(card, plan, answer) {
   ];
 }
 
-/** A history of surveys, dropped as it is, would count each section many times. */
-function repeatsNotice(ids) {
-  const given = ids.filter((id) => id !== null);
-  const distinct = new Set(given).size;
-  const cause = `${amount(given.length)} rows hold only ${counted(distinct, "id")}, and each row counts as a section.`;
-  const cure = " If they are repeat surveys, keep only the latest of each.";
-  return distinct < given.length && notice("caution", "Ids repeat.", cause, cure);
-}
-
-/** By length if every section has one. Otherwise by count, as kilometres would leave some sections out. */
+/** By length or by count, as the summary says. */
 function measured(plan, summary) {
   const [first] = summary;
-  const byLength = first.sections_without_length === 0 && first.length_km > 0;
-  const unit = byLength ? "km" : "sections";
+  const unit = first.basis;
+  const byLength = unit === "km";
+  const meanName = byLength ? "mean_iri_m_km" : "unweighted_mean_iri_m_km";
+  const lastRange = (name, format) =>
+    `90% range ${format(summary.at(-1)[`${name}_low`])} to ${format(summary.at(-1)[`${name}_high`])}`;
   return {
     plan,
     unit,
@@ -49,7 +42,9 @@ function measured(plan, summary) {
     last: yearName(plan, summary.length - 1),
     total: byLength ? first.length_km : first.sections,
     withoutLength: first.sections_without_length,
-    mean: summary.map((row) => (byLength ? row.mean_iri_m_km : row.unweighted_mean_iri_m_km)),
+    mean: summary.map((row) => row[meanName]),
+    meanRange: lastRange(meanName, twoPlaces),
+    rangeOf: (state) => lastRange(`${state}_${unit}`, amount),
     of: (state) => summary.map((row) => row[`${state}_${unit}`]),
     said: (value) => (byLength ? `${amount(value)} km` : counted(value, "section")),
   };
@@ -101,7 +96,7 @@ function conditionPanel(network, flags) {
     `The poor share of the network goes from ${percent(poor[0] / total)} to ${percent(poor.at(-1) / total)} by ${last}.`,
     html(
       "p.support",
-      `Of ${said(total)}, that is ${said(poor[0])} in ${yearName(plan, 0)} and ${said(poor.at(-1))} in ${last}. `,
+      `Of ${said(total)}, that is ${said(poor[0])} in ${yearName(plan, 0)} and ${said(poor.at(-1))} in ${last} (${network.rangeOf("poor")}). `,
       withoutLength > 0 &&
         `Sections are counted, as the file gives no length_km for ${amount(withoutLength)} of them.`,
     ),
@@ -116,7 +111,7 @@ function conditionPanel(network, flags) {
   );
 }
 
-function meanPanel({ plan, years, mean, last, byLength }) {
+function meanPanel({ plan, years, mean, meanRange, last, byLength }) {
   const draw = (frame) => [
     line(frame, "main", years, mean),
     dot(frame, "main", 0, mean[0]),
@@ -125,6 +120,7 @@ function meanPanel({ plan, years, mean, last, byLength }) {
   return panel(
     byLength ? "Mean roughness, by length" : "Mean roughness",
     `The mean IRI goes from ${twoPlaces(mean[0])} to ${twoPlaces(mean.at(-1))} m/km by ${last}.`,
+    html("p.support", `That has a ${meanRange}.`),
     chart({
       title: "Mean IRI by year",
       height: 230,
@@ -151,7 +147,7 @@ function treatedPanel(network) {
   if (!sum(treated)) return null;
   return panel(
     "Treatments",
-    `The plan treats ${network.said(sum(treated))} by ${network.last}.`,
+    `The plan is expected to treat ${network.said(sum(treated))} by ${network.last}.`,
     yearBars(network, "Treated in each year", [["treated", "Treated", treated]], 230),
   );
 }

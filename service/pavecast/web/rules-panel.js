@@ -3,12 +3,31 @@
 import { chart, dot, legend, line, upright } from "./chart.js";
 import { html, panel, svg } from "./dom.js";
 import { numberColumn, pagedTable, textColumn } from "./table.js";
-import { counted, label, percent, rounded, titled, twoPlaces, withUnit } from "./words.js";
+import { counted, label, percent, rounded, titled, toPlaces, twoPlaces, withUnit } from "./words.js";
 
 const TONES = 5;
 const tone = (position) => `series-${position % TONES}`;
 
-export function rulesPanel({ surface, predicted_iri_m_km: iri, inputs, rules }) {
+const threePlaces = toPlaces(3);
+
+/** A forecast follows a growth system if the surface has one, and else its family curve. */
+function wordsFor({ surface, predicted_iri_m_km: iri, iri_growth_m_km_a_year: rate }) {
+  if (rate !== undefined) {
+    return {
+      answer: `In its first year, this section is expected to roughen by ${threePlaces(rate)} m/km.`,
+      use: " The forecast asks these rules again as the section roughens and ages.",
+      column: numberColumn("Its growth (m/km a year)", ({ output }) => threePlaces(output)),
+    };
+  }
+  return {
+    answer: `A typical ${label(surface)} section with these inputs is at ${twoPlaces(iri)} m/km today.`,
+    use: " The rules describe the surface as a whole. The forecast adds their rise to the measured IRI.",
+    column: numberColumn("Its IRI (m/km)", ({ output }) => twoPlaces(output)),
+  };
+}
+
+export function rulesPanel(explanation) {
+  const [{ inputs, rules }, words] = [explanation, wordsFor(explanation)];
   const strongestFirst = rules.toSorted((one, other) => other.strength - one.strength);
   const bar = (strength) =>
     svg("svg", { "aria-hidden": "true" }, svg("rect.bar.main", { width: `${100 * strength}%`, height: 10 }));
@@ -16,7 +35,7 @@ export function rulesPanel({ surface, predicted_iri_m_km: iri, inputs, rules }) 
   const columns = [
     textColumn("Rule", ({ text }) => text),
     textColumn("Strength", share),
-    numberColumn("Its IRI (m/km)", ({ output }) => twoPlaces(output)),
+    words.column,
   ];
   const how =
     rules.length === 1
@@ -24,12 +43,8 @@ export function rulesPanel({ surface, predicted_iri_m_km: iri, inputs, rules }) 
       : `Of its ${counted(rules.length, "rule")}, the strongest carries ${percent(strongestFirst[0].strength)} of that answer.`;
   return panel(
     "Which rules fire",
-    `A typical ${label(surface)} section with these inputs is at ${twoPlaces(iri)} m/km today.`,
-    html(
-      "p.support",
-      how,
-      " The rules describe the surface as a whole, and do not use this section's measured IRI.",
-    ),
+    words.answer,
+    html("p.support", how, words.use),
     html("div.side-by-side", inputs.filter(({ memberships }) => memberships.length).map(membershipChart)),
     pagedTable("Rules", columns, strongestFirst),
   );

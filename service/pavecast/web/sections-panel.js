@@ -11,7 +11,7 @@ import { amount, label, twoPlaces } from "./words.js";
 const MS_A_DAY = 86_400_000;
 const NEVER = 1000;
 
-export function sectionsPanel(card, plan, { sections, predictions }) {
+export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
   const { id: ids, error: errors, years_to_threshold: due, years_to_threshold_low: earliest } = predictions;
   const nameOf = (row) => ids?.[row] ?? `Row ${sections.row[row]}`;
   const measured = (row) => sections.iri_m_km?.[row];
@@ -24,14 +24,15 @@ export function sectionsPanel(card, plan, { sections, predictions }) {
     const outlet = new Outlet("div");
     showDialog(nameOf(row), outlet.node).classList.add("wide");
     outlet.show(async (signal) => {
-      const request = { sections: [sectionAt(card, sections, row)], ...plan };
-      return forecastPanel(card, plan, (await post(card, "forecast", request, signal)).predictions);
+      const request = { sections: historyOf(card, sections, surveys, row), ...plan, on_error: "row" };
+      const answered = (await post(card, "forecast", request, signal)).predictions;
+      return forecastPanel(card, plan, [answered.find(({ error }) => !error)]);
     });
   }
   const columns = [
     textColumn("Section", (row) => button(nameOf(row), () => open(row), "link")),
     textColumn("Surface", (row) => label(sections.surface[row])),
-    numberColumn("Age (years)", (row) => amount(sections.age_years[row])),
+    numberColumn("Age (years)", (row) => amount(sections.age_years?.[row])),
     numberColumn("Measured IRI (m/km)", (row) => twoPlaces(measured(row))),
     due && textColumn("Reaches threshold", (row) => when(due[row])),
     earliest?.some((year) => year !== null) && textColumn("At the earliest", (row) => when(earliest[row])),
@@ -62,6 +63,15 @@ export function sectionsPanel(card, plan, { sections, predictions }) {
     ),
     holder,
   );
+}
+
+/** The row, or all the surveys of its section, so that the forecast is the one in the table. */
+function historyOf(card, sections, surveys, row) {
+  if (!surveys || sections.id[row] === null) return [sectionAt(card, sections, row)];
+  const agrees = (name, at) =>
+    !surveys[name] || sections[name][row] === null || [null, sections[name][row]].includes(surveys[name][at]);
+  const isOwn = (at) => surveys.id[at] === sections.id[row] && agrees("direction", at) && agrees("lane", at);
+  return positions(surveys.id.length, isOwn).map((at) => sectionAt(card, surveys, at));
 }
 
 /** A row as the service read it, ready to be sent again. It echoes a date as days since 1970. */

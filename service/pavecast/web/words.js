@@ -6,6 +6,8 @@ const LABELS = new Map(
     cumulative_esal: "Cumulative load",
     annual_esal: "Yearly load",
     aadt: "AADT",
+    trucks_in_aadt: "Trucks",
+    own_trend_percent: "Own trend",
     truck_percent: "Trucks",
     esal_per_truck: "Truck factor",
     direction_percent: "Direction share",

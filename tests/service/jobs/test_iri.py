@@ -67,7 +67,7 @@ def test_the_rules_add_up_to_the_example_sections_result(name):
     results = run(MODELS[name], **example)
     assert not results.flags[0] & Flag.EXTRAPOLATED
 
-    (shown,) = orjson.loads(orjson.dumps(explain(MODELS[name], Sections.of(example))))
+    (shown,) = orjson.loads(orjson.dumps(explain(MODELS[name].job("iri"), Sections.of(example))))
     blended = sum(rule["strength"] * rule["output"] for rule in shown["rules"])
     assert [blended, shown["predicted_iri_m_km"]] == pytest.approx(
         [*results.columns["predicted_iri_m_km"]] * 2
@@ -80,9 +80,11 @@ def test_the_rules_add_up_to_the_example_sections_result(name):
 
 def test_the_rule_viewer_refuses_bad_rows_and_long_tables():
     with pytest.raises(pavecast.InputError, match="row 0, age_years"):
-        explain(MODELS["laos"], Sections.of({"surface": ["ac"], "age_years": [-1], "annual_esal": [1]}))
+        explain(
+            MODELS["laos"].job("iri"), Sections.of({"surface": ["ac"], "age_years": [-1], "annual_esal": [1]})
+        )
     with pytest.raises(pavecast.LimitError):
-        explain(MODELS["laos"], Sections.of({"surface": ["ac"] * 21}))
+        explain(MODELS["laos"].job("iri"), Sections.of({"surface": ["ac"] * 21}))
 
 
 def test_a_system_on_other_inputs_asks_for_those_and_fails_rows_that_it_cannot_answer():

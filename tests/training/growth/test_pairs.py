@@ -2,23 +2,27 @@ import numpy as np
 import pytest
 
 from pavecast.columns import Sections
-from pavecast.jobs.forecast.state import State
-from pavecast_training.growth.pairs import MOST_SURVEYS_A_PERIOD, survey_pairs
+from pavecast.history.tracking import MOST_SURVEYS_TRACKED, Variation
+from pavecast_training.growth.series import Series
 from tests.histories import history
 
 
-def pairs_of(columns):
-    sections = Sections.of(columns)
-    inputs = {"age_years": sections.number("age_years")}
-    return survey_pairs(sections, State(sections.label("surface").codes, sections.number("iri_m_km"), inputs))
+def series_of(iri_m_km, years=None, **more):
+    dates = {"survey_date": np.array(years, float) * 365.25} if years else {}
+    size = len(iri_m_km)
+    return Series.of(
+        Sections.of({"id": ["a"] * size, "surface": ["ac"] * size, "iri_m_km": iri_m_km} | dates | more)
+    )
+
+
+def readings(series, pairs):
+    return sorted(zip(series.iri_m_km[pairs.earlier], series.iri_m_km[pairs.later], strict=True))
 
 
 def paired(ages, years=None, **more):
-    """The numbers of the rows that are paired, for one section. Each row's IRI is its number."""
-    columns = {"id": ["a"] * len(ages), "surface": ["ac"] * len(ages), "iri_m_km": range(len(ages))}
-    dates = {"survey_date": np.array(years, float) * 365.25} if years else {}
-    pairs = pairs_of(columns | {"age_years": ages} | dates | more)
-    return sorted(zip(pairs.earlier.iri_m_km, pairs.later_iri_m_km, strict=True))
+    """The numbers of the rows that are paired, for one section. Each row's IRI is its number, plus one."""
+    series = series_of(range(1, len(ages) + 1), years, age_years=ages, **more)
+    return [(earlier - 1, later - 1) for earlier, later in readings(series, series.scored_pairs)]
 
 
 @pytest.mark.parametrize(
@@ -49,19 +53,36 @@ def test_rows_with_no_id_are_not_paired():
     assert paired([1, 2, 3], id=[None, None, "a"]) == []
 
 
-def test_a_very_long_series_is_thinned():
-    assert len(paired(np.linspace(0, 40, 5000))) == MOST_SURVEYS_A_PERIOD * (MOST_SURVEYS_A_PERIOD - 1) / 2
+def test_of_a_very_long_series_only_the_latest_surveys_are_paired():
+    assert len(paired(np.arange(100) * 0.5)) == MOST_SURVEYS_TRACKED * (MOST_SURVEYS_TRACKED - 1) / 2
 
 
 def test_a_section_stays_in_one_site():
-    columns = history(sections=4) | {"site": list("abcdefgh") * 3}
-    pairs = pairs_of(columns)
-    assert len(set(zip(pairs.sections, pairs.sites, strict=True))) == 4
+    series = Series.of(Sections.of(history(sections=4) | {"site": list("abcdefgh") * 3}))
+    assert len(set(zip(series.section, series.site, strict=True))) == 4
 
 
-def test_the_order_of_rows_is_irrelevant():
+def test_the_order_of_rows_and_exact_repeats_are_irrelevant():
     columns = history(sections=10)
-    order = np.random.default_rng(0).permutation(60)
-    shuffled = pairs_of({name: [values[row] for row in order] for name, values in columns.items()})
-    assert sorted(shuffled.rise_m_km) == sorted(pairs_of(columns).rise_m_km)
-    assert shuffled.size == 10 * 15
+    order = np.random.default_rng(0).permutation(70) % 60
+    shuffled = Series.of(
+        Sections.of({name: [values[row] for row in order] for name, values in columns.items()})
+    )
+    assert shuffled.iri_m_km.tolist() == Series.of(Sections.of(columns)).iri_m_km.tolist()
+    assert shuffled.scored_pairs.size == 10 * 15
+
+
+def test_the_two_directions_of_one_id_are_not_paired():
+    series = series_of([1, 2, 1.1, 2.1], [0, 0, 1, 1], direction=[1, -1, 1, -1])
+    assert readings(series, series.scored_pairs) == [(1, 1.1), (2, 2.1)]
+
+
+def test_no_rate_is_learned_across_works_though_the_age_goes_on():
+    series = series_of([2.5, 2.6, 1.0, 1.05], [0, 1, 2, 3], age_years=[9, 10, 11, 12])
+    assert readings(series, series.pairs_between_works(Variation())) == [(1.0, 1.05), (2.5, 2.6)]
+
+
+def test_a_bad_reading_ends_a_scored_period_but_no_learned_one():
+    series = series_of([2.0, 1.0, 2.1], [0, 1, 2])
+    assert readings(series, series.scored_pairs) == [(1.0, 2.1)]
+    assert (2.0, 2.1) in readings(series, series.pairs_between_works(Variation()))

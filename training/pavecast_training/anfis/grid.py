@@ -78,9 +78,18 @@ class Grid:
 
     def premise_gradient(self, firing: Firing, rule_outputs: Floats, output: Floats, pull: Floats) -> Floats:
         """The gradient of a loss whose derivative with respect to each row's output is `pull`."""
-        by_log_degree = self._in_rule @ (firing.strengths * (rule_outputs - output))
+        by_log_degree = self._by_log_degree(firing, rule_outputs, output)
         by_log_degree *= pull
         return np.array([np.vecdot(slopes, by_log_degree) for slopes in firing.log_slopes])
+
+    def premise_slopes(self, firing: Firing, rule_outputs: Floats, output: Floats) -> list[Floats]:
+        """The derivative of each row's output: for each parameter, [memberships, rows]."""
+        by_log_degree = self._by_log_degree(firing, rule_outputs, output)
+        return [slopes * by_log_degree for slopes in firing.log_slopes]
+
+    def _by_log_degree(self, firing: Firing, rule_outputs: Floats, output: Floats) -> Floats:
+        slopes: Floats = self._in_rule @ (firing.strengths * (rule_outputs - output))
+        return slopes
 
     def covers(self, premises: Floats, low: Floats, high: Floats) -> bool:
         """Whether some rule fires everywhere between `low` and `high`."""

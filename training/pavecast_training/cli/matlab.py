@@ -108,9 +108,12 @@ def export_fis(
     surface = _chosen_surface(bundle, surface)
     stem = growth_stem(surface) if growth else surface
     if descriptor_file(stem) not in bundle.files:
-        raise UnknownModelError(
-            f"{bundle.card.name} has no growth system for {surface}: it had no repeat surveys"
+        lack = (
+            "growth system for {}: it had no repeat surveys"
+            if growth
+            else "family curve for {}; add --growth"
         )
+        raise UnknownModelError(f"{bundle.card.name} has no {lack.format(surface)}")
     descriptor = _descriptor(bundle, stem)
     if out and out.is_file() and not overwrite:
         raise InputError(f"{out} exists; add --overwrite to replace it")
@@ -122,8 +125,7 @@ def export_fis(
     _say("% A .fis file holds the fuzzy system alone. With columns of values, these lines give our result:")
     _say(f"fis = readfis('{out or 'FILE.fis'}');", *surrounding_steps(descriptor))
     if growth:
-        _say("% That is a rate, at a given age and yearly load, for the IRI of the last survey.")
-        _say("% A forecast adds it up over the years; its band is in the model's model.json.")
+        _say("% That is a rate. A forecast adds it up over the years, as docs/methods-forecast.md says.")
 
 
 def _system_in(file: Path) -> SugenoSystem:
@@ -139,7 +141,10 @@ def _system_in(file: Path) -> SugenoSystem:
 def _chosen_surface(bundle: Bundle, surface: str | None) -> str:
     if bundle.card.kind != "iri":
         raise UnknownModelError(f"{bundle.card.name} holds neural networks, and no fuzzy system")
-    surfaces = bundle.part("iri", IriPart).surfaces
+    stems = (
+        name.removesuffix(descriptor_file("")) for name in bundle.files if name.endswith(descriptor_file(""))
+    )
+    surfaces = list(dict.fromkeys(stem.removesuffix(growth_stem("")) for stem in stems))
     if surface is None and len(surfaces) == 1:
         return surfaces[0]
     if (chosen := standard_choice(surface or "")) not in surfaces:

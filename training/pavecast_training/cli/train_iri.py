@@ -40,12 +40,13 @@ def train_iri(
     epochs: Pin = (),
     table: TableFlags = USUAL_TABLE,
 ) -> None:
-    """Fit roughness to age and traffic, and its growth to repeat surveys.
+    """Fit the growth of roughness to repeat surveys, and roughness itself to age and traffic.
 
     Parameters
     ----------
     file
-        Surveys with surface, age_years, iri_m_km and traffic; id, site and survey_date help.
+        Surveys with surface and iri_m_km, and with id and survey_date, or age_years, or both. Traffic and
+        site help.
     out
         The folder for the model.
     paper

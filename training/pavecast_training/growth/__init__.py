@@ -1,1 +1,1 @@
-"""How fast roughness grows: fitted to repeat surveys, with its bands and its back-test."""
+"""How fast roughness grows: fitted to repeat surveys, with its spread and its back-tests."""

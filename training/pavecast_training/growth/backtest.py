@@ -1,161 +1,154 @@
-"""Forecasts each later survey from an earlier one, by the code that serves, and scores the result."""
+"""Forecasts later surveys from earlier ones, by the exported graphs and the code that serves."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
-from pavecast.bundles.card import ScoreRow, ScoreTable
-from pavecast.columns import Floats, Mask, Sections
-from pavecast.jobs.forecast import ForecastJob
-from pavecast_training.growth.fit import fit_surface
-from pavecast_training.growth.pairs import SHORTEST_HORIZON_YEARS, Pairs, survey_pairs
-from pavecast_training.roughness.folds import FOLDS, fold_numbers
+from pavecast.columns import Codes, Floats, Mask
+from pavecast.jobs.forecast.curves import POINTS_A_BLOCK
+from pavecast.jobs.forecast.state import Curve, State
+from pavecast_training.growth.series import Pairs, Series
+from pavecast_training.roughness.folds import fold_numbers
 
-FORECAST, NO_CHANGE, CONSTANT_DRIFT = "forecast", "no change", "constant drift"
-_HORIZON_ENDS_YEARS = (0, 1, 3, 5, 7, 10, 15, np.inf)
-_HEADERS = {
-    "horizon_years": "Years ahead",
-    "rmse_m_km": "RMSE",
-    "mae_m_km": "MAE",
-    "bias_m_km": "Bias",
-    "no_change_mae_m_km": "No change MAE",
-    "drift_mae_m_km": "Drift MAE",
-    "coverage_percent": "In band, %",
-}
-ON_UNSEEN_SITES = (
-    f"Each pair of surveys of one section within one surfacing period, in {FOLDS} folds by site. The rate, "
-    "its shrinkage, the band and the drift all come from the other folds. Traffic is held at its past mean."
-)
-OF_A_FITTED_MODEL = (
-    "Each pair of surveys of one section within one surfacing period, forecast by the model as it stands. "
-    "It is a fair test only if the model was not trained on these sites. The drift is fitted to this file."
-)
+FORWARD_YEARS = 5
+
+
+class Forecaster(NamedTuple):
+    """A model of one surface, fitted or as it stands."""
+
+    state_at_each_survey: Callable[[Series], State]
+    curve: Callable[[State, Floats], Curve]
+    design_effect: float
+
+
+# Gives the model that may learn from these surveys, or None if they are too few.
+Method = Callable[[Series], Forecaster | None]
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """An entry for each pair of surveys. `curve` is [pairs, 1], and `surveys` counts the past that it had."""
+
+    curve: Curve
+    horizon_years: Floats
+    earlier_m_km: Floats
+    later_m_km: Floats
+    drift_m_km: Floats
+    surveys: Floats
+    site: Codes
+    fold: Codes
+    # The places of the two surveys in their series.
+    earlier: Codes
+    later: Codes
+
+    @property
+    def size(self) -> int:
+        return self.horizon_years.size
+
+    @property
+    def median_m_km(self) -> Floats:
+        return self.curve.iri[:, 0]
+
+    def where(self, chosen: Mask) -> "Forecasts":
+        rows = np.flatnonzero(chosen)
+        return Forecasts(self.curve.take(rows), *(getattr(self, one.name)[rows] for one in fields(self)[1:]))
+
+    def within(self, first_year: float, last_year: float) -> "Forecasts":
+        """Surveys a year apart by the calendar can be a day or two more or less than that."""
+        return self.where(is_within(self.horizon_years, first_year, last_year))
+
+    @staticmethod
+    def joined(parts: Sequence["Forecasts"]) -> "Forecasts":
+        curve = Curve(*map(np.concatenate, zip(*(part.curve for part in parts), strict=True)))
+        columns = ([getattr(part, one.name) for part in parts] for one in fields(Forecasts)[1:])
+        return Forecasts(curve, *map(np.concatenate, columns))
 
 
 @dataclass(frozen=True)
 class Backtest:
-    """One surface. Each array holds an IRI in m/km for the later survey of each pair."""
+    """One surface. `forward` has the pairs that start in `cutoff_year` or at the last survey before it."""
 
     surface: str
-    pairs: Pairs
-    forecast: Floats
-    low: Floats
-    high: Floats
-    constant_drift: Floats
-
-    @property
-    def methods(self) -> dict[str, Floats]:
-        no_change = self.pairs.earlier.iri_m_km
-        return {FORECAST: self.forecast, NO_CHANGE: no_change, CONSTANT_DRIFT: self.constant_drift}
-
-    def scores(self, method: str, rows: Mask) -> dict[str, float]:
-        errors = (self.methods[method] - self.pairs.later_iri_m_km)[rows]
-        return {
-            "rmse_m_km": round(float(np.sqrt(np.mean(errors**2))), 4),
-            "mae_m_km": round(float(np.abs(errors).mean()), 4),
-            "bias_m_km": round(float(errors.mean()), 4),
-        }
-
-    def coverage_percent(self, rows: Mask) -> float | None:
-        if np.isnan(self.low).any():
-            return None
-        inside = (self.low <= self.pairs.later_iri_m_km) & (self.pairs.later_iri_m_km <= self.high)
-        return round(100 * float(inside[rows].mean()), 1)
-
-    def by_horizon(self) -> Iterator[tuple[str, Mask]]:
-        for start, end in pairwise(_HORIZON_ENDS_YEARS):
-            rows = (self.pairs.horizon_years > start) & (self.pairs.horizon_years <= end)
-            if rows.any():
-                yield (
-                    (f"over {start}" if end == np.inf else f"{start or SHORTEST_HORIZON_YEARS} to {end}"),
-                    rows,
-                )
-
-    def compared(self, horizon: str, rows: Mask) -> list[ScoreRow]:
-        """One row for each method, the forecast first."""
-        pairs = self.pairs.where(rows)
-        return [
-            {
-                "surface": self.surface,
-                "horizon_years": horizon,
-                "pairs": pairs.size,
-                "sites": pairs.site_count,
-                "method": method,
-                **self.scores(method, rows),
-                "coverage_percent": self.coverage_percent(rows) if method == FORECAST else None,
-            }
-            for method in self.methods
-        ]
+    series: Series
+    across_sites: Forecasts
+    cutoff_year: int | None = None
+    forward: Forecasts | None = None
+    design_effect: float = 1.0
 
 
-def cross_validated(pairs: Pairs, surface: str, seed: int, fold_done: Callable[[], None]) -> Backtest:
-    """Runs the whole of training once for each fold, and the exported graph on the sites left out."""
-    folds = fold_numbers(pairs.sites, seed)
-    forecast, low, high, drift = np.empty((4, pairs.size))
-    for fold in np.unique(folds):
-        rows = folds == fold
-        seen, unseen = pairs.where(~rows), pairs.where(rows)
-        curve = fit_surface(seen, surface, seed).as_served()(unseen.earlier, unseen.horizon_years[:, None])
-        forecast[rows], low[rows], high[rows] = curve.iri[:, 0], curve.low[:, 0], curve.high[:, 0]
-        drift[rows] = _constant_drift(seen, unseen)
-        fold_done()
-    return Backtest(surface, pairs, forecast, low, high, drift)
+def is_within(horizon_years: Floats, first_year: float, last_year: float) -> Mask:
+    # Dates a whole number of calendar years apart are within a day of that many mean years.
+    years = np.where(
+        np.abs(horizon_years - np.rint(horizon_years)) < 0.003, np.rint(horizon_years), horizon_years
+    )
+    return (years >= first_year) & (years <= last_year)
 
 
-def of_model(sections: Sections, job: ForecastJob) -> tuple[list[Backtest], list[str]]:
-    """A fitted model on checked `sections`: a test of each surface that has pairs, and what was left out."""
-    every = survey_pairs(sections, job.surveyed(sections))
-    tests, notes = [], []
-    for code, surface in enumerate(job.curves.iri_job.surfaces):
-        pairs = every.where(every.earlier.surface_codes == code)
-        curve = job.curves.after(pairs.earlier, pairs.horizon_years[:, None])
-        rows = ~np.isnan(curve.iri[:, 0])
-        if not rows.all():
-            notes.append(
-                f"{np.count_nonzero(~rows):,} pairs of {surface} got no forecast, and were left out."
+def across_sites(series: Series, method: Method, seed: int) -> Forecasts:
+    """Each fold of sites is forecast by the whole of training, run on the others."""
+    pairs, parts = series.scored_pairs, []
+    sites = np.unique(series.site[pairs.earlier])
+    fold_of_site = np.full(series.site.max() + 1, -1)
+    fold_of_site[sites] = fold_numbers(sites, seed)
+    folds = fold_of_site[series.site]
+    for fold in range(folds.max() + 1):
+        seen = series.take(folds != fold)
+        if forecaster := method(seen):
+            parts.append(
+                forecast_pairs(forecaster, series, pairs.where(folds[pairs.earlier] == fold), seen, fold)
             )
-        if rows.any():
-            forecast, low, high = (values[rows, 0] for values in (curve.iri, curve.low, curve.high))
-            pairs = pairs.where(rows)
-            tests.append(Backtest(surface, pairs, forecast, low, high, _constant_drift(pairs, pairs)))
-    return tests, notes
+    return Forecasts.joined(parts)
 
 
-def score_tables(backtests: Sequence[Backtest], protocol: str) -> dict[str, ScoreTable]:
-    """For a card's `validation`."""
-    overall = [row for test in backtests for row in test.compared(*headline(test.pairs))]
-    by_horizon = []
-    for test in backtests:
-        for horizon, rows in test.by_horizon():
-            row, no_change, drift = test.compared(horizon, rows)
-            del row["method"]
-            by_horizon.append(
-                row | {"no_change_mae_m_km": no_change["mae_m_km"], "drift_mae_m_km": drift["mae_m_km"]}
-            )
-    return {
-        "forecast": ScoreTable(title="Forecast back-test", protocol=protocol, rows=overall),
-        "forecast_by_horizon": ScoreTable(
-            title="Forecast back-test by horizon",
-            protocol="The same forecasts. Coverage is the share of later surveys inside the 90% band.",
-            rows=by_horizon,
-        ),
-    }
+def forward_in_time(series: Series, method: Method, cutoff_year: int) -> tuple[Forecasts, float] | None:
+    """Learn from the surveys up to that year, and forecast the next years from the last of them."""
+    is_past = series.year <= cutoff_year
+    is_last = is_past & np.append(~is_past[1:] | series.periods.starts[1:], True)
+    pairs = series.scored_pairs
+    pairs = pairs.where(is_last[pairs.earlier] & (series.year[pairs.later] <= cutoff_year + FORWARD_YEARS))
+    seen = series.take(is_past)
+    if not pairs.size or not seen.scored_pairs.size or not (forecaster := method(seen)):
+        return None
+    return forecast_pairs(forecaster, series, pairs, seen), forecaster.design_effect
 
 
-def with_short_headers(row: ScoreRow) -> ScoreRow:
-    return {_HEADERS.get(name, name.capitalize()): value for name, value in row.items()}
+def usual_cutoff_year(years: Floats) -> int | None:
+    """Five years before the last survey, but leaving at least half the surveys to learn from."""
+    if not (years := years[~np.isnan(years)]).size:
+        return None
+    half, most = np.quantile(years, (0.5, 0.7), method="lower")
+    return int(np.clip(years.max() - FORWARD_YEARS, half, most))
 
 
-def headline(pairs: Pairs) -> tuple[str, Mask]:
-    """The usual planning horizons, or all the pairs if most lie outside them."""
-    rows = (pairs.horizon_years >= 1) & (pairs.horizon_years <= 10)
-    return ("1 to 10", rows) if rows.mean() >= 0.5 else ("all", np.ones(pairs.size, np.bool_))
+def forecast_pairs(
+    forecaster: Forecaster, series: Series, pairs: Pairs, seen: Series, fold: int = 0
+) -> Forecasts:
+    """The drift that they are compared with is fitted to `seen`."""
+    state = forecaster.state_at_each_survey(series)
+    blocks = (slice(start, start + POINTS_A_BLOCK) for start in range(0, pairs.size, POINTS_A_BLOCK))
+    curves = [forecaster.curve(state.take(pairs.earlier[x]), pairs.horizon_years[x, None]) for x in blocks]
+    earlier_m_km = series.iri_m_km[pairs.earlier]
+    return Forecasts(
+        curve=Curve(*map(np.concatenate, zip(*curves, strict=True))),
+        horizon_years=pairs.horizon_years,
+        earlier_m_km=earlier_m_km,
+        later_m_km=series.iri_m_km[pairs.later],
+        drift_m_km=earlier_m_km * (1 + drift_rate(seen) * pairs.horizon_years),
+        surveys=state.past.surveys[pairs.earlier],
+        site=series.site[pairs.earlier],
+        fold=np.full(pairs.size, fold),
+        earlier=pairs.earlier,
+        later=pairs.later,
+    )
 
 
-def _constant_drift(seen: Pairs, unseen: Pairs) -> Floats:
-    """One rise a year for all sections, by least squares over the horizons that are scored."""
-    seen = seen.where(headline(seen)[1])
-    drift = float(seen.rise_m_km @ seen.horizon_years / (seen.horizon_years @ seen.horizon_years))
-    return unseen.earlier.iri_m_km + drift * unseen.horizon_years
+def drift_rate(series: Series) -> float:
+    """The one yearly share of IRI that gives the least absolute error, 1 to 10 years ahead."""
+    pairs = series.scored_pairs
+    if (usual := is_within(pairs.horizon_years, 1, 10)).mean() >= 0.5:
+        pairs = pairs.where(usual)
+    exposure = series.iri_m_km[pairs.earlier] * pairs.horizon_years
+    rates = (series.iri_m_km[pairs.later] - series.iri_m_km[pairs.earlier]) / exposure
+    return float(np.quantile(rates, 0.5, weights=exposure, method="inverted_cdf"))

@@ -1,71 +1,120 @@
-"""Sets the 90% band at each horizon, from errors on sites that the rate was not fitted to."""
-
-from collections.abc import Iterator
+"""Sets the spread of later surveys about a forecast, and the part of it that a network shares."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+from scipy.optimize import minimize
 
-from pavecast.columns import Floats, Mask
-from pavecast.fields import MAX_FORECAST_YEARS
-from pavecast.jobs.forecast.part import Growth
-from pavecast_training.growth.pairs import Pairs
+from pavecast.columns import Codes, Floats
+from pavecast.jobs.forecast.part import SharedError, Unmeasured
+from pavecast.jobs.forecast.spread import BORROWED_SHARED_ERROR, horizon_terms, spread_terms
+from pavecast.jobs.forecast.state import State
+from pavecast_training.growth.series import Pairs, Series
 
 _TAIL = 0.05
-_GROUP_ENDS_YEARS = (1.5, 3.0, 5.0, 7.0, 10.0, 15.0, np.inf)
-_LEAST_PAIRS_A_GROUP = 60
-_LEAST_SITES_A_GROUP = 20
+_NARROWEST = 0.005
+# A band widens as about this power of time, and never narrows.
+_USUAL_POWER, _POWERS = 0.55, (0.15, 1.0)
+_MOST_A_LATE_YEAR = 0.06
+# The precision of the prior on each standardised weight.
+_PRIOR = 15.0
 _LEAST_SITES_AT_A_HORIZON = 5
-# A band opens on the day after the survey.
-_FIRST_HORIZON_YEARS = 0.002
+# The borrowed error of a year's survey counts as this many years of the table's own.
+_BORROWED_YEARS = 2
+# However many the sections, the coming years' weather and upkeep will not be those of the past.
+_LEAST_RISE_SHARE = 0.15
 
 
-def calibrated(pairs: Pairs, held_out_iri_m_km: Floats) -> Growth:
-    ratios = pairs.later_iri_m_km / held_out_iri_m_km
-    measured = []
-    for rows in _horizon_groups(pairs):
-        group = pairs.where(rows)
-        # Quantiles from a few sites come out too narrow for the next site.
-        tail = _TAIL * group.site_count / (group.site_count + 3)
-        # Pairs of one site repeat each other in part: they count for more than one, and less than all.
-        weights = np.sqrt(group.site_weights())
-        low, high = np.quantile(ratios[rows], (tail, 1 - tail), weights=weights, method="inverted_cdf")
-        measured.append((np.median(group.horizon_years), 1 / low, high, group.site_count))
-    horizons, low_divisors, high_factors, sites = np.array(measured).T
+def spread_weights(
+    series: Series, state: State, pairs: Pairs, held_out_m_km: Floats
+) -> list[tuple[float, ...]]:
+    """For the low and the high side, from forecasts of sites that the rate was not fitted to."""
+    start = state.take(pairs.earlier)
+    errors = np.log(series.iri_m_km[pairs.later] / held_out_m_km)
+    by_horizon = horizon_terms(pairs.horizon_years, np.log(held_out_m_km / start.past.level_m_km))
+    terms = np.vstack([spread_terms(start.past, start.inputs["age_years"]), *by_horizon])
+    shares, sites = series.pair_weights(pairs), series.site_count(pairs)
+    evidence = (sites * series.section_count(pairs)) ** 0.5
+    # Quantiles from a few sites come out too narrow for the next site.
+    tail = _TAIL * sites / (sites + 3)
+    # Only the high side may widen with the rise: a heavier load must not lower the low edge.
+    sides = ((-errors, 0.0), (errors, 1.5))
+    return [
+        _side(terms, distances, shares, evidence, tail, most_by_rise) for distances, most_by_rise in sides
+    ]
 
-    # Past the data the band opens with the root of time, as a random walk does.
-    doublings = 2.0 ** np.arange(1, np.ceil(np.log2(2 * MAX_FORECAST_YEARS / horizons[-1])) + 1)
 
-    def widening(factors: Floats) -> tuple[float, ...]:
-        spreads = np.maximum(isotonic_regression(factors, weights=sites).x - 1, 0.0)
-        return tuple((1 + np.hstack([spreads[0], spreads, spreads[-1] * np.sqrt(doublings)])).tolist())
+def _side(
+    terms: Floats, distances: Floats, shares: Floats, evidence: float, tail: float, most_by_rise: float
+) -> tuple[float, ...]:
+    """A log-linear model of the mean distance on this side, then scaled to leave `tail` outside."""
+    mean, sd = terms.mean(axis=1), np.maximum(terms.std(axis=1), 0.05)
+    mean[0], sd[0] = 0.0, 1.0
+    centre, precision = np.zeros(len(terms)), np.full(len(terms), _PRIOR / evidence)
+    centre[-2], precision[0] = _USUAL_POWER * sd[-2], 0.0
+    weights = centre
+    if (own := distances > 0).any():
+        x, weight = (terms[:, own] - mean[:, None]) / sd[:, None], shares[own] / shares[own].sum()
+        relative = distances[own] / (weight @ distances[own])
 
-    return Growth(
-        trained_horizon_years=_trained_horizon_years(pairs),
-        horizons_years=(_FIRST_HORIZON_YEARS, *horizons.tolist(), *(horizons[-1] * doublings).tolist()),
-        low_divisors=widening(low_divisors),
-        high_factors=widening(high_factors),
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            logs, pull = weights @ x, precision * (weights - centre)
+            ratios = relative * np.exp(-logs)
+            return weight @ (logs + ratios) + pull @ (weights - centre) / 2, x @ (
+                weight * (1 - ratios)
+            ) + pull
+
+        bounds = [(-3.0, 3.0)] * (len(terms) - 3) + [(0.0, _MOST_A_LATE_YEAR * sd[-3])]
+        bounds += [(_POWERS[0] * sd[-2], _POWERS[1] * sd[-2]), (0.0, most_by_rise * sd[-1])]
+        weights = minimize(loss, centre, jac=True, bounds=bounds, method="L-BFGS-B").x
+    weights = weights / sd
+    weights[0] -= weights @ mean
+    factor = np.quantile(distances / np.exp(weights @ terms), 1 - tail, weights=shares, method="inverted_cdf")
+    weights[0] += np.log(max(float(factor), _NARROWEST))
+    return tuple(weights.tolist())
+
+
+def shared_error(series: Series, pairs: Pairs, start_m_km: Floats, forecast_m_km: Floats) -> SharedError:
+    """From how the errors of one pair of survey years agree, between sites and within them.
+
+    The calendar only says which errors to compare here. No forecast depends on it.
+    """
+    errors, rises = np.log(series.iri_m_km[pairs.later] / forecast_m_km), np.log(forecast_m_km / start_m_km)
+    site = series.site[pairs.earlier]
+    by_site = np.bincount(site, errors - errors.mean())
+    rate_doubt = float(np.sqrt(by_site @ by_site) / max(rises.sum(), 1e-9))
+    rise_share = min(float(np.hypot(_LEAST_RISE_SHARE, rate_doubt)), 1.0)
+
+    years = np.where(series.dated, series.year, -np.rint(series.clock_years))
+    cell = _numbered(years[pairs.earlier] * 10_000 + years[pairs.later])
+    patch = _numbered(cell * (site.max() + 1) + site)
+    cell_of_patch = np.zeros(patch.max() + 1, np.intp)
+    cell_of_patch[patch] = cell
+    means, sites = np.bincount(patch, errors) / np.bincount(patch), np.bincount(cell_of_patch)
+    # The mean product of two sites' errors is the variance that they share.
+    products = np.square(np.bincount(cell_of_patch, means)) - np.bincount(cell_of_patch, np.square(means))
+    own_variance = max(float(products.sum() / max(sites @ (sites - 1), 1)), 0.0)
+    own_years = max(np.unique(years[series.dated]).size - 2, 0)
+    variance = own_variance * own_years + BORROWED_SHARED_ERROR.survey_sd**2 * _BORROWED_YEARS
+
+    local = errors - (np.bincount(cell, errors) / np.bincount(cell) * (sites > 2))[cell]
+    design_effect = float(np.square(np.bincount(patch, local)).sum() / max(local @ local, 1e-12))
+    return SharedError(
+        survey_sd=(variance / (own_years + _BORROWED_YEARS)) ** 0.5,
+        rise_share=rise_share,
+        design_effect=max(design_effect, 1.0),
     )
 
 
-def _horizon_groups(pairs: Pairs) -> Iterator[Mask]:
-    """From short horizons to long. A group grows until it, and all that is left, are large enough."""
-
-    def is_enough(rows: Mask) -> bool:
-        least_sites = min(_LEAST_SITES_A_GROUP, pairs.site_count // 2)
-        return bool(rows.sum() >= _LEAST_PAIRS_A_GROUP and np.unique(pairs.sites[rows]).size >= least_sites)
-
-    left = np.ones(pairs.size, np.bool_)
-    for end_years in _GROUP_ENDS_YEARS:
-        longer = pairs.horizon_years > end_years
-        if is_enough(left & ~longer) and is_enough(longer):
-            yield left & ~longer
-            left = longer
-    yield left
+def unmeasured(iri_m_km: Floats) -> Unmeasured:
+    low, median, high = np.quantile(iri_m_km, (_TAIL, 0.5, 1 - _TAIL)).tolist()
+    return Unmeasured(iri_m_km=median, below=np.log(median / low), above=np.log(high / median))
 
 
-def _trained_horizon_years(pairs: Pairs) -> float:
+def trained_horizon_years(series: Series, pairs: Pairs) -> float:
     """The longest horizon that a tenth of the sites reach. Surveys a few days short still count a year."""
-    longest = np.zeros(pairs.sites.max() + 1)
-    np.maximum.at(longest, pairs.sites, pairs.horizon_years)
-    reaching = max(pairs.site_count // 10, min(_LEAST_SITES_AT_A_HORIZON, pairs.site_count))
-    return round(float(np.sort(longest)[-reaching]), 1)
+    longest, sites = np.zeros(series.site.max() + 1), series.site_count(pairs)
+    np.maximum.at(longest, series.site[pairs.earlier], pairs.horizon_years)
+    return round(float(np.sort(longest)[-max(sites // 10, min(_LEAST_SITES_AT_A_HORIZON, sites))]), 1)
+
+
+def _numbered(keys: Floats | Codes) -> Codes:
+    return np.unique(keys, return_inverse=True)[1]

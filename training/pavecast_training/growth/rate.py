@@ -1,97 +1,208 @@
-"""The growth system: three rules over age, each a line in yearly load and starting IRI.
+"""The growth system: an ANFIS whose output is the logarithm of the rate, in m/km a year.
 
-Its output is a rate in m/km a year. A pair's rise is linear in the rules' coefficients, and they cannot be
-negative. So a curve never falls, and neither more traffic nor a rougher start ever lowers it.
+Its inputs are IRI, age and the section's own trend, each with two Gaussian memberships, and then the load and
+any further columns. Each rule is a line that all share, plus its own departure in the first three. The load
+has only the shared slope, which cannot be negative, so more traffic never slows growth.
 """
 
-import numpy as np
-from scipy.optimize import nnls
+from copy import copy
+from typing import NamedTuple
 
-from pavecast.columns import Floats, Mask
-from pavecast.fields import FIELDS
+import numpy as np
+
+from pavecast.columns import Floats
+from pavecast.fields import field_named
 from pavecast.fuzzy.descriptor import Descriptor, Feed, Outcome
-from pavecast.jobs.forecast.growth import rise_after, steps_covering
+from pavecast.jobs.forecast.growth import (
+    LONGEST_STEP_YEARS,
+    STEP_STARTS_YEARS,
+    STEP_YEARS,
+    TREND,
+    moving_inputs,
+    step_of,
+)
+from pavecast.jobs.forecast.state import State
+from pavecast.jobs.traffic import YEARLY_LOADS
 from pavecast_training.anfis.grid import Grid
-from pavecast_training.growth.pairs import Pairs
+from pavecast_training.growth.series import Pairs
+from pavecast_training.roughness.feeds import fed
 
 RATE = "iri_growth_m_km_a_year"
-# From strongest to weakest. Each is worth about that many sites on which the plain model holds exactly.
-SHRINKAGES = (1000.0, 30.0, 1.0, 0.001)
+_PARTITIONED = ("iri_m_km", "age_years", TREND)
+_AGE_OFFSET_YEARS = 2.0
+# Inputs are held inside all but this share of the data, so that no rule rests on a few odd sections.
+_TAIL_HELD = 0.002
+_RATES_M_KM_A_YEAR = (1e-4, 5.0)
+_LEAST_USUAL_RATE = 0.003
+# Twice the load grows at least 0.7% faster, so that traffic always counts.
+_LEAST_LOAD_ELASTICITY = 0.01
+_NARROWEST_SHARE = 0.4
+# The precision of each weight's prior, on standardised inputs.
+_PRIOR, _TREND_PRIOR, _RULE_SLOPE_PRIOR = 4.0, 1.0, 16.0
 
-_GRID = Grid("trimf", (3, 1, 1))
-# In the plain model the rate is in proportion to IRI, but for this share, which is in proportion to load.
-_LOAD_SHARE = 0.1
-# The fit keeps at least this much of the plain model, so that no road stands still and load always counts.
-_LEAST_PLAIN_SHARE = 0.1
-_LEAST_RATE_M_KM_A_YEAR = 0.001
-# Errors past this multiple of the median error count by their size, not their square.
-_ROBUST_SCALE = 0.7
-_REWEIGHTINGS = 8
+
+class Parts(NamedTuple):
+    """A vector of weights by its parts: the memberships, the shared line, and each rule's departure."""
+
+    premises: Floats
+    shared: Floats
+    departures: Floats
 
 
 class RateModel:
-    """The least-squares problem of one surface. Coefficients are [rules * 3], on inputs scaled to mean 1."""
+    """One surface's system, as a function of a vector of weights. `state` has no missing driver."""
 
-    def __init__(self, pairs: Pairs) -> None:
-        self._pairs = pairs
-        age_years, annual_esal = (pairs.earlier.inputs[name] for name in ("age_years", "annual_esal"))
-        iri = pairs.earlier.iri_m_km
-        later_age_years = age_years + pairs.horizon_years
-        self._trained = {
-            "age_years": (0.0, float(later_age_years.max())),
-            "annual_esal": (float(annual_esal.min()), float(annual_esal.max())),
-            "iri_m_km": (float(iri.min()), float(iri.max())),
+    def __init__(self, state: State, pairs: Pairs, later_m_km: Floats, drivers: tuple[str, ...]) -> None:
+        self._state, starts = state, np.unique(pairs.earlier)
+        columns = {name: values[starts] for name, values in state.inputs.items()}
+        columns |= {"iri_m_km": state.past.level_m_km[starts], TREND: state.past.trend_percent[starts]}
+        # The system is asked about every condition and age on the way to the later survey.
+        reached = columns | {
+            "iri_m_km": np.append(columns["iri_m_km"], later_m_km),
+            "age_years": np.append(0.0, state.inputs["age_years"][pairs.earlier] + pairs.horizon_years),
         }
-        # The last rule must rest on more than the few oldest roads.
-        oldest_years = float(np.quantile(later_age_years, 0.99))
-        self._held = self._trained | {
-            "age_years": (0.0, oldest_years),
-            "annual_esal": (0.0, max(float(annual_esal.max()), 1.0)),
-        }
-        self._premises = _GRID.premises(*_GRID.even_spacing(np.zeros(3), np.full(3, oldest_years)))
-        self._mean_esal, self._mean_iri = max(float(annual_esal.mean()), 1.0), float(iri.mean())
-
-        elapsed_years = pairs.horizon_years[:, None]
-        first_ages, of_pair = np.unique(age_years, return_inverse=True)
-        ages = np.minimum(first_ages[:, None] + steps_covering(elapsed_years), oldest_years)
-        strengths = _GRID.fire(self._premises, ages.reshape(1, -1)).strengths.reshape(-1, *ages.shape)
-        years_in_rule = np.hstack([rise_after(strength[of_pair], elapsed_years) for strength in strengths])
-        terms = np.stack([annual_esal / self._mean_esal, (iri - iri.min()) / self._mean_iri, iri**0], axis=1)
-        self.design: Floats = (years_in_rule[:, :, None] * terms[:, None]).reshape(pairs.size, -1)
-        by_iri = 1 - _LOAD_SHARE
-        self._plain = np.tile([_LOAD_SHARE, by_iri, by_iri * iri.min() / self._mean_iri], _GRID.rules)
-
-    def fit(self, rows: Mask, shrinkage: float) -> Floats:
-        """Robust least squares on some of the pairs, drawn towards the best multiple of the plain model."""
-        design, rise = self.design[rows], self._pairs.rise_m_km[rows]
-        weights = site_weights = self._pairs.site_weights()[rows]
-        plain, size = self._plain, self._plain.size
-        away_from_plain = np.eye(size) - np.outer(plain, plain) / (plain @ plain)
-        penalty = away_from_plain * shrinkage / (site_weights.sum() * _GRID.rules)
-        for _ in range(_REWEIGHTINGS):
-            weighted = design.T * weights
-            gram, moments = weighted @ design, weighted @ rise
-            scale = plain @ gram @ plain
-            least = plain * max(_LEAST_PLAIN_SHARE * (plain @ moments) / scale, _LEAST_RATE_M_KM_A_YEAR)
-            root = np.linalg.cholesky(gram + scale * (penalty + 1e-10 * np.eye(size)))
-            coefficients: Floats = least + nnls(root.T, np.linalg.solve(root, moments - gram @ least))[0]
-            errors = np.abs(rise - design @ coefficients)
-            weights = site_weights / np.hypot(1.0, errors / (_ROBUST_SCALE * np.median(errors) + 1e-6))
-        return coefficients
-
-    def descriptor(self, coefficients: Floats, surface: str) -> Descriptor:
-        """The same system on raw inputs."""
-        by_load, by_iri, constant = coefficients.reshape(_GRID.rules, -1).T
-        by_load, by_iri = by_load / self._mean_esal, by_iri / self._mean_iri
-        (_, most_esal), (least_iri, most_iri) = self._held["annual_esal"], self._held["iri_m_km"]
-        lines = np.stack([np.zeros(_GRID.rules), by_load, by_iri, constant - by_iri * least_iri])
-        fastest = float((np.array([0.0, most_esal, most_iri, 1.0]) @ lines).max())
-        ranges = [*((name, low, high) for name, (low, high) in self._held.items()), (RATE, 0.0, fastest)]
-        return Descriptor(
-            system=_GRID.system(self._premises, lines, f"{surface}_growth", ranges),
-            feeds=tuple(
-                Feed(column=name, unit=FIELDS[name].unit, trained=self._trained[name], held=span)
-                for name, span in self._held.items()
-            ),
-            outcome=Outcome(name=RATE, unit="m/km a year"),
+        names = dict.fromkeys((*_PARTITIONED, *drivers))
+        self.feeds = tuple(_feed(name, reached[name]) for name in names)
+        x = fed(self.feeds, columns | {"age_years": columns["age_years"] + 1})
+        self._mean, self._sd = x.mean(axis=1), np.maximum(x.std(axis=1), 1e-9)
+        # With one survey a section, or one age, an input still moves as the years pass.
+        self._sd[:3] = np.maximum(self._sd[:3], (0.1, 0.2, 0.2))
+        self._grid = Grid("gaussmf", [2 if name in _PARTITIONED else 1 for name in names])
+        self._first_premises = self._grid.premises(
+            *self._grid.even_spacing(*np.outer((-1.5, 1.5), self._sd**0))
         )
+
+    def on(self, state: State) -> "RateModel":
+        """The same system, for the pairs of other surveys."""
+        other = copy(self)
+        other._state = state
+        return other
+
+    def prior(self, usual_rate: float) -> tuple[Floats, Floats, Floats]:
+        """Each weight's centre, precision and least value. The centre is growth in proportion to IRI."""
+        size = self._first_premises.size + len(self.feeds) + 1 + (len(_PARTITIONED) + 1) * self._grid.rules
+        centre, precision, least = np.zeros(size), np.full(size, _PRIOR), np.full(size, -np.inf)
+        self.parts(centre).premises[:] = self._first_premises
+        self.parts(centre).shared[:2] = (
+            np.log(max(usual_rate, _LEAST_USUAL_RATE)) + self._mean[0],
+            self._sd[0],
+        )
+        self.parts(precision).shared[[0, 3]] = 0.1, _TREND_PRIOR
+        self.parts(precision).departures[1:] = _RULE_SLOPE_PRIOR
+        self.parts(least).premises[0] = _NARROWEST_SHARE * self._first_premises[0]
+        for place, feed in enumerate(self.feeds):
+            if feed.column in YEARLY_LOADS:
+                self.parts(least).shared[place + 1] = _LEAST_LOAD_ELASTICITY * self._sd[place]
+        return np.maximum(centre, least), precision, least
+
+    def parts(self, weights: Floats) -> Parts:
+        """Views of `weights`."""
+        premises, shared, departures = np.split(
+            weights, np.cumsum([self._first_premises.size, len(self.feeds) + 1])
+        )
+        return Parts(premises.reshape(2, -1), shared, departures.reshape(-1, self._grid.rules))
+
+    def forecast(self, weights: Floats, pairs: Pairs, with_slopes: bool = False) -> tuple[Floats, Floats]:
+        """The later IRI of each pair, and if asked its derivatives, [weights, pairs]."""
+        starts, start_of = np.unique(pairs.earlier, return_inverse=True)
+        state, step = self._state.take(starts), step_of(pairs.horizon_years)
+        last_step = np.zeros(starts.size, np.intp)
+        np.maximum.at(last_step, start_of, step)
+        moving, iri = moving_inputs(state, int(step.max()) + 1), state.past.level_m_km.copy()
+        count = weights.size if with_slopes else 0
+        later, later_slopes = np.empty(pairs.size), np.empty((count, pairs.size))
+        rows, slopes = np.arange(starts.size), np.zeros((count, starts.size))
+        for at in range(int(step.max()) + 1):
+            going_on = last_step[rows] >= at
+            rows, iri, slopes = rows[going_on], iri[going_on], slopes[:, going_on]
+            columns = {name: values[rows] for name, values in state.inputs.items()}
+            columns |= {name: values[at, rows] for name, values in moving.items()} | {"iri_m_km": iri}
+            rate, by_weights, by_iri = self._rate(weights, columns, with_slopes)
+            ending = np.flatnonzero(step == at)
+            own, years = (
+                rows.searchsorted(start_of[ending]),
+                pairs.horizon_years[ending] - STEP_STARTS_YEARS[at],
+            )
+            later[ending] = iri[own] + rate[own] * years
+            iri = iri + rate * STEP_YEARS[at]
+            if with_slopes:
+                by_weights += by_iri * slopes
+                later_slopes[:, ending] = slopes[:, own] + by_weights[:, own] * years
+                slopes += by_weights * STEP_YEARS[at]
+        return later, later_slopes
+
+    def keeps_order(self, weights: Floats) -> bool:
+        """Whether, all over the inputs, a rougher section is still the rougher after a step.
+
+        Were it not, a heavier load could lead to a smoother road later on.
+        """
+        spans = [feed.held or (0.0, 0.0) for feed in self.feeds]
+        mesh = np.meshgrid(np.geomspace(*spans[0], 25), *(np.linspace(*span, 5) for span in spans[1:3]))
+        columns = {name: values.ravel() for name, values in zip(_PARTITIONED, mesh, strict=True)}
+        for feed, span, slope in zip(self.feeds[3:], spans[3:], self.parts(weights).shared[4:], strict=True):
+            columns[feed.column] = np.full(mesh[0].size, span[int(slope > 0)])
+        return bool((self._rate(weights, columns, True)[2] * LONGEST_STEP_YEARS > -0.8).all())
+
+    def _rate(
+        self, weights: Floats, columns: dict[str, Floats], with_slopes: bool
+    ) -> tuple[Floats, Floats, Floats]:
+        """The rate and, if asked, its derivatives by the weights and by IRI."""
+        premises, shared, departures = self.parts(weights)
+        x = (fed(self.feeds, columns) - self._mean[:, None]) / self._sd[:, None]
+        terms, firing = np.vstack([np.ones(x.shape[1]), x]), self._grid.fire(premises, x)
+        of_rules = departures.T @ terms[: len(departures)]
+        blend = (firing.strengths * of_rules).sum(axis=0)
+        free = np.exp(np.minimum(shared @ terms + blend, 10.0))
+        rate = free.clip(*_RATES_M_KM_A_YEAR)
+        if not with_slopes:
+            return rate, rate[:0], rate[:0]
+        by_widths, by_centres = self._grid.premise_slopes(firing, of_rules, blend)
+        by_departures = (terms[: len(departures), None] * firing.strengths).reshape(-1, rate.size)
+        by_log_iri = (
+            shared[1] + departures[1] @ firing.strengths - by_centres[self._grid.spans[0]].sum(axis=0)
+        )
+        iri, (least, most) = columns["iri_m_km"], self.feeds[0].held or (0, 0)
+        moves = rate * (rate == free)
+        by_iri = moves * by_log_iri * ((iri >= least) & (iri <= most)) / (self._sd[0] * iri)
+        return rate, np.vstack([by_widths, by_centres, terms, by_departures]) * moves, by_iri
+
+    def effects(self, weights: Floats) -> dict[str, float]:
+        """For each input, the change in the rate's logarithm for one standard deviation of it."""
+        slopes = self.parts(weights).shared[1:].tolist()
+        return {feed.column: slope for feed, slope in zip(self.feeds, slopes, strict=True)}
+
+    def descriptor(self, weights: Floats, surface: str) -> Descriptor:
+        """The same system, on inputs that are not standardised."""
+        (widths, centres), shared, departures = self.parts(weights)
+        lines = shared[:, None] + np.pad(departures, ((0, len(shared) - len(departures)), (0, 0)))
+        slopes = lines[1:] / self._sd[:, None]
+        mean, sd = self._mean[self._grid.input_of], self._sd[self._grid.input_of]
+        ends = fed(self.feeds, {feed.column: np.array(feed.held) for feed in self.feeds}).tolist()
+        names = [*("log_" * feed.log + feed.column for feed in self.feeds), f"log_{RATE}"]
+        ends.append(np.log(_RATES_M_KM_A_YEAR).tolist())
+        system = self._grid.system(
+            np.array([widths * sd, centres * sd + mean]),
+            np.vstack([slopes, lines[0] - self._mean @ slopes]),
+            f"{surface}_growth",
+            [(name, low, high) for name, (low, high) in zip(names, ends, strict=True)],
+        )
+        outcome = Outcome(name=RATE, unit="m/km a year", exp=True, held=_RATES_M_KM_A_YEAR)
+        return Descriptor(system=system, feeds=self.feeds, outcome=outcome)
+
+
+def _feed(column: str, values: Floats) -> Feed:
+    trained = float(values.min()), float(values.max())
+    low, high = np.quantile(values, (_TAIL_HELD, 1 - _TAIL_HELD)).tolist()
+    feed = Feed(column=column, unit=field_named(column).unit, trained=trained, held=(low, high))
+    changes: dict[str, object] = {}
+    if column == TREND:
+        changes = {"trained": None, "held": (min(low, -0.2), max(high, 0.2))}
+    elif column == "iri_m_km":
+        changes = {"log": True, "held": (low, max(high, 1.1 * low))}
+    elif column == "age_years":
+        changes = {"log": True, "offset": _AGE_OFFSET_YEARS, "held": (0.0, high)}
+    elif column in YEARLY_LOADS:
+        # The offset stops a few near-empty roads from taking up most of the scale.
+        light = max(float(np.median(values)) / 10, 1.0)
+        changes = {"log": True, "offset": light, "held": (0.0, 2 * trained[1])}
+    return feed.model_copy(update=changes)

@@ -10,9 +10,10 @@ from pavecast.fuzzy.runner import rule_lines
 from pavecast.fuzzy.words import column_in_words, condition_in_words
 from pavecast_training.reports import roughness_charts as charts
 from pavecast_training.reports.document import Report
-from pavecast_training.reports.growth import add_growth_section, forecast_verdict
+from pavecast_training.reports.growth import add_growth_section, forecast_verdicts
 from pavecast_training.roughness.feeds import runner_of
 from pavecast_training.roughness.fitted import FittedSurface
+from pavecast_training.roughness.surveys import NO_LOAD
 from pavecast_training.roughness.training import Trained
 
 _HEADERS = {
@@ -36,9 +37,10 @@ def roughness_report(trained: Trained) -> dict[str, bytes]:
     if cautions := [note for note in card.notes if note not in trained.growth.notes]:
         report.section("Before you use it")
         report.bullets(cautions)
-    _add_accuracy(report, trained)
     add_growth_section(report, trained.growth)
-    _add_data(report, trained)
+    if trained.surfaces:
+        _add_accuracy(report, trained)
+        _add_data(report, trained)
     for fitted in trained.surfaces:
         _add_model(report, fitted, trained.paper)
     return report.files()
@@ -70,17 +72,22 @@ def _verdict(trained: Trained) -> dict[str, str]:
     def comparison(one: FittedSurface) -> str:
         return f"it is {_compared(one, 'line')} a straight line, and {_compared(one, 'mean')} taking the mean"
 
-    def ranges(one: FittedSurface) -> str:
-        return ", ".join(_range_in_words(feed) for feed in one.descriptor.feeds)
-
-    surveys = sum(one.surveys.iri.size for one in trained.surfaces)
+    systems = {one.surface: one.descriptor for one in trained.growth.surfaces}
+    systems |= {one.surveys.surface: one.descriptor for one in trained.surfaces}
+    ranges = " ".join(
+        f"For {surface}, {', '.join(_range_in_words(feed) for feed in system.feeds if feed.trained)}."
+        for surface, system in systems.items()
+    )
     on_roads = not trained.paper and all(one.surveys.groups.kind != "row" for one in trained.surfaces)
+    of_the_family = {
+        f"From age and traffic alone, on {'unseen roads' if on_roads else 'held-out rows'}": for_each(error),
+        "That against simple alternatives": for_each(comparison),
+    }
     return {
-        f"Typical error on {'unseen roads' if on_roads else 'held-out rows'}": for_each(error),
-        "Against simple alternatives": for_each(comparison),
-        "From a section's own survey": forecast_verdict(trained.growth),
-        "Where it holds": f"On the network that it was fitted to. {for_each(ranges)} Other rows are flagged.",
-        "Data": f"{surveys:,} surveys. {trained.bundle.card.data_credit}",
+        **forecast_verdicts(trained.growth),
+        **(of_the_family if trained.surfaces else {}),
+        "Where it holds": f"On the network that it was fitted to. {ranges} Other rows are flagged.",
+        "Data": trained.bundle.card.data_credit,
     }
 
 
@@ -163,6 +170,8 @@ def _add_model(report: Report, fitted: FittedSurface, paper: bool) -> None:
         "Left: roughness under steady traffic, at the 10th, 50th and 90th percentile of the yearly load, "
         f"with the surveys in grey. Right: the response surface.{others}"
     )
+    if fitted.surveys.yearly_load == NO_LOAD:
+        caption = f"Roughness by age, with the surveys in grey.{others}"
     with report.figure(caption, 3.9) as figure:
         charts.draw_response(figure, fitted, runner)
 

@@ -9,12 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from pavecast.columns import Floats
+from pavecast.fields import field_named
 from pavecast.fuzzy.descriptor import Descriptor, Feed
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.fuzzy.words import column_in_words
+from pavecast.jobs.traffic import YEARLY_LOADS, Traffic
 from pavecast_training.reports.charts import BLUE, COLOURS, GREEN, GREY, ORANGE, RED
 from pavecast_training.roughness.fitted import FittedSurface
 from pavecast_training.roughness.scores import relative_error_percent
+from pavecast_training.roughness.surveys import NO_LOAD
 
 _IRI = "IRI (m/km)"
 # The curves run this much past the oldest survey, to show how the model carries on.
@@ -48,6 +51,9 @@ def draw_errors(figure: Figure, fitted: FittedSurface) -> None:
 
 
 def draw_response(figure: Figure, fitted: FittedSurface, runner: FuzzyRunner) -> None:
+    if fitted.surveys.yearly_load == NO_LOAD:
+        _draw_curves(figure.subplots(), fitted, runner)
+        return
     cells = figure.add_gridspec(1, 2, width_ratios=[1.15, 1])
     left, right = map(figure.add_subfigure, (cells[0], cells[1]))
     _draw_curves(left.subplots(), fitted, runner)
@@ -68,11 +74,16 @@ def _draw_curves(axes: Axes, fitted: FittedSurface, runner: FuzzyRunner) -> None
     oldest = surveys.span("age_years")[1]
     age = np.linspace(0, _OVERRUN * oldest, 80)
     _dots(axes, surveys.columns["age_years"], surveys.iri, color="#9aa3ab")
-    loads = np.quantile(surveys.columns["annual_esal"], [0.1, 0.5, 0.9])
-    for load, colour, style in zip(loads, (GREEN, BLUE, RED), ("--", "-", "-."), strict=True):
-        steady = {"age_years": age, "annual_esal": np.full(age.size, load), "cumulative_esal": load * age}
+    load_name = surveys.yearly_load
+    loads = np.quantile(surveys.columns[load_name], [0.5] if load_name == NO_LOAD else [0.5, 0.1, 0.9])
+    for load, colour, style in zip(loads, (BLUE, GREEN, RED), ("-", "--", "-."), strict=False):
+        steady = {"age_years": age, load_name: np.full(age.size, load), "cumulative_esal": load * age}
         iri, low, high = runner.run(_typical(fitted, steady))
-        label = f"{float(f'{load:.2g}'):,.0f} ESALs a year"
+        label = (
+            f"{float(f'{load:.2g}'):,.0f} {field_named(load_name).unit}"
+            if load_name != NO_LOAD
+            else "Typical"
+        )
         axes.plot(age, iri, style, color=colour, linewidth=1.8, label=label)
         if colour == BLUE:
             axes.fill_between(
@@ -100,7 +111,7 @@ def draw_memberships(figure: Figure, before: FuzzyRunner, after: FuzzyRunner) ->
         ):
             (line,) = axes.plot(x, last, label=membership.name)
             axes.plot(x, first, ":", color=line.get_color())
-        if feed.log:
+        if feed.log and feed.column in YEARLY_LOADS + Traffic._fields:
             _use_log_scale(axes, feed.offset)
         if x[-1] >= 1e4:
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))

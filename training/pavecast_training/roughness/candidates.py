@@ -9,16 +9,17 @@ import numpy as np
 from pavecast.errors import InputError
 from pavecast.fuzzy.descriptor import Feed
 from pavecast.fuzzy.system import Shape
-from pavecast.jobs.traffic import DAYS_A_YEAR
+from pavecast.jobs.traffic import LOADED_DAYS_A_YEAR, TRUCKS
 from pavecast_training.roughness.fitted import held_feed
 from pavecast_training.roughness.scores import regression
 from pavecast_training.roughness.structure import Pins, full_grid, grid_name, that_fit
-from pavecast_training.roughness.surveys import Surveys
+from pavecast_training.roughness.surveys import NO_LOAD, Surveys
 
 _GRIDS = ((2, 2), (3, 1), (3, 2), (3, 3), (4, 2))
 _SHAPES: tuple[Shape, ...] = ("trimf", "gaussmf")
 _EPOCHS, _MOST_EPOCHS = 25, 200
 _MOST_SEARCHED_RULES = 36
+_LOAD_NAMES = {"cumulative_esal": "cumulative", TRUCKS: "truck", "aadt": "vehicle", NO_LOAD: "no"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Candidate:
 
     @property
     def load(self) -> str:
-        return "log " * self.log_load + ("yearly" if self.load_column == "annual_esal" else "cumulative")
+        return "log " * self.log_load + _LOAD_NAMES.get(self.load_column, "yearly")
 
 
 def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
@@ -50,26 +51,33 @@ def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
         )
     if (pins.epochs or 0) > _MOST_EPOCHS:
         raise InputError(f"--epochs is at most {_MOST_EPOCHS} without --paper")
+    load = surveys.yearly_load
     grids = [
-        full_grid(grid, surveys, "annual_esal", for_extras)
+        full_grid(grid, surveys, load, for_extras)
         for grid, for_extras in product([pins.grid] if pins.grid else _GRIDS, (1, 2))
     ]
     searched = [grid for grid in grids if prod(grid) <= _MOST_SEARCHED_RULES] or grids[:1]
     fuzzy = [
-        Candidate(grid, shape, log_load=log_load, epochs=pins.epochs or _EPOCHS)
+        Candidate(grid, shape, load, log_load, epochs=pins.epochs or _EPOCHS)
         for grid in that_fit(searched, surveys.surface, surveys.iri.size // 2)
         for shape in ([pins.membership] if pins.membership else _SHAPES)
-        for log_load in (False, True)
+        for log_load in ((False,) if load == NO_LOAD else (False, True))
     ]
     if pins.grid or pins.membership:
         return fuzzy
-    no_sets, by_load = (1,) * len(grids[0]), full_grid((1, 3), surveys, "cumulative_esal", 1)
-    return [
-        Candidate(no_sets, load_column="cumulative_esal", plain=True),
-        Candidate(no_sets, plain=True),
-        # Two triangles on each of age and load start as a line whose slope depends on the load.
+    no_sets = (1,) * len(grids[0])
+    # Two triangles on each of age and load start as a line whose slope depends on the load.
+    on_yearly_load = [
+        Candidate(no_sets, load_column=load, plain=True),
         replace(fuzzy[0], plain=True),
         *fuzzy[1:],
+    ]
+    if load != "annual_esal":
+        return on_yearly_load
+    by_load = full_grid((1, 3), surveys, "cumulative_esal", 1)
+    return [
+        Candidate(no_sets, load_column="cumulative_esal", plain=True),
+        *on_yearly_load,
         # Sets on the cumulative load alone, which may only raise the result, as that load grows with age.
         *(Candidate(by_load, "trimf", "cumulative_esal", log, fuzzy[0].epochs) for log in (False, True)),
     ]
@@ -83,7 +91,7 @@ def is_possible(surveys: Surveys, candidate: Candidate) -> bool:
 
 
 def feeds_of(training: Surveys, candidate: Candidate) -> list[Feed]:
-    load, first_day = candidate.load_column, 1 / DAYS_A_YEAR
+    load, first_day = candidate.load_column, 1 / LOADED_DAYS_A_YEAR
     held = {name: training.span(name) for name in ("age_years", load, *training.extras)}
     if candidate.counts[1] == 1:
         # Loads have a long tail, and a slope can be trusted some way along it.

@@ -7,10 +7,11 @@ from pavecast.bundles.card import ScoreRow
 from pavecast.columns import Floats, Labels
 from pavecast.fields import IRI_MAX_M_KM, IRI_MIN_M_KM, field_named
 from pavecast.fuzzy.descriptor import Descriptor, Feed, Interval, Outcome, Span
+from pavecast.fuzzy.system import SugenoSystem
 from pavecast_training.anfis.grid import Grid
 from pavecast_training.roughness.feeds import fed_ends
 from pavecast_training.roughness.scores import slope_on_age_alone
-from pavecast_training.roughness.surveys import Surveys
+from pavecast_training.roughness.surveys import NO_LOAD, Surveys
 
 # Takes the fraction of the work that is done.
 Progress = Callable[[float], None]
@@ -60,8 +61,11 @@ def servable(
     ends = fed_ends(feeds)
     ranges = [(_input_name(feed), low, high) for feed, (low, high) in zip(feeds, ends.tolist(), strict=True)]
     late_slope = max(slope_on_age_alone(training), _LEAST_LATE_GROWTH * float(training.iri.mean()))
+    system = grid.system(premises, consequents, training.surface, [*ranges, ("iri_m_km", least, greatest)])
+    if training.yearly_load == NO_LOAD:
+        system, feeds = _without_second_input(system), [feeds[0], *feeds[2:]]
     return Descriptor(
-        system=grid.system(premises, consequents, training.surface, [*ranges, ("iri_m_km", least, greatest)]),
+        system=system,
         feeds=(feeds[0].model_copy(update={"slope_above": late_slope}), *feeds[1:]),
         outcome=Outcome(
             held=(max(least / 2, IRI_MIN_M_KM), min(greatest * 2, IRI_MAX_M_KM)),
@@ -69,6 +73,17 @@ def servable(
             interval=interval,
         ),
     )
+
+
+def _without_second_input(system: SugenoSystem) -> SugenoSystem:
+    """That input is always 0, and has no memberships."""
+
+    def less(values: tuple[object, ...]) -> tuple[object, ...]:
+        return values[:1] + values[2:]
+
+    rules = tuple(rule.model_copy(update={"terms": less(rule.terms)}) for rule in system.rules)
+    lines = tuple(x.model_copy(update={"coefficients": less(x.coefficients)}) for x in system.consequents)
+    return system.model_copy(update={"inputs": less(system.inputs), "rules": rules, "consequents": lines})
 
 
 def _input_name(feed: Feed) -> str:

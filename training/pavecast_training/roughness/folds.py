@@ -30,7 +30,7 @@ def groups_of(sections: Sections) -> Groups:
     return Groups(rows, "row")
 
 
-def fold_numbers(groups: Codes, seed: int) -> Codes:
-    """Each row's fold, from 0. There are fewer than five folds only if there are fewer groups."""
+def fold_numbers(groups: Codes, seed: int, count: int = FOLDS) -> Codes:
+    """Each row's fold, from 0. There are fewer folds than `count` only if there are fewer groups."""
     distinct, codes = np.unique(groups, return_inverse=True)
-    return (np.random.default_rng(seed).permutation(distinct.size) % FOLDS)[codes]
+    return (np.random.default_rng(seed).permutation(distinct.size) % count)[codes]

@@ -11,18 +11,31 @@ import numpy as np
 from pavecast.checks import check
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
 from pavecast.errors import InputError, quoted
-from pavecast.fields import FIELDS, Field, field_named, plain_name, standard_choice
-from pavecast.jobs.traffic import TRAFFIC_FIELDS, Traffic, lane_traffic
+from pavecast.fields import DERIVED_FIELDS, FIELDS, Field, field_named, plain_name, standard_choice
+from pavecast.history.identity import PLACE_FIELDS
+from pavecast.jobs.traffic import (
+    TRAFFIC_FIELDS,
+    TRUCKS,
+    YEARLY_LOADS,
+    Traffic,
+    lane_traffic,
+    require_traffic,
+    trucks_in_aadt,
+)
 from pavecast_training.roughness.folds import Groups, groups_of
 from pavecast_training.synthetic import SYNTHETIC_FIELD
 
 FEWEST_ROWS = 12
 _STANDARD_FIELDS = (
-    *(FIELDS[name].as_required() for name in ("surface", "age_years", "iri_m_km")),
+    *(FIELDS[name].as_required() for name in ("surface", "iri_m_km")),
     *TRAFFIC_FIELDS,
-    *(FIELDS[name] for name in ("id", "site", "survey_date")),
+    *(FIELDS[name] for name in ("age_years", "id", "site", "survey_date", "length_km")),
+    *PLACE_FIELDS,
     SYNTHETIC_FIELD,
 )
+# Stands for the load of a table that has none. It is 0, and the exported system does not take it.
+NO_LOAD = "no_load"
+_NO_REPEATS = "No id has repeat surveys to learn growth from."
 # Windows keeps these file names for devices.
 _RESERVED_STEM = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _LONGEST_SURFACE_BYTES = 80
@@ -31,13 +44,14 @@ _GRAPH_OUTPUT = re.compile(r"predicted_.*|rule_strengths|(degrees|system_input)_
 
 @dataclass(frozen=True)
 class Surveys:
-    """One surface's good rows. `columns` has age, both forms of load, and then the `extras`."""
+    """One surface's good rows. `columns` has age, the loads, and then the `extras`."""
 
     surface: str
     columns: dict[str, Floats]
     extras: tuple[str, ...]
     iri: Floats
     groups: Groups
+    yearly_load: str = "annual_esal"
 
     def take(self, rows: Mask | Codes) -> Self:
         columns = {name: values[rows] for name, values in self.columns.items()}
@@ -59,29 +73,36 @@ class Surveys:
     @property
     def load_column(self) -> str:
         """As in the Laos paper: the yearly mean load for asphalt, the cumulative load for seals."""
+        if self.yearly_load != "annual_esal":
+            return self.yearly_load
         is_asphalt = not {"ac", "asphalt", "hma"}.isdisjoint(self.surface.split("_"))
         return "annual_esal" if is_asphalt else "cumulative_esal"
 
 
 class TrainingTable(NamedTuple):
-    """`sections` holds the rows in use, and `notes` says what was left out."""
+    """`surfaces` are those that can have a family curve. `sections` holds every good row, for growth.
+
+    `drivers` are the load and the further columns. `notes` says what was left out.
+    """
 
     surfaces: list[Surveys]
     sections: Sections
+    drivers: tuple[str, ...]
     notes: list[str]
 
 
 def training_fields(extras: Sequence[str]) -> tuple[Field, ...]:
     """What to read from a training table."""
-    return (*_STANDARD_FIELDS, *map(field_named, extras))
+    return tuple(dict.fromkeys((*_STANDARD_FIELDS, *map(field_named, extras))))
 
 
 def extra_inputs(names: Sequence[str]) -> tuple[str, ...]:
     """The standard spellings of the columns that `--inputs` names."""
     standard = {spelling: field.name for field in FIELDS.values() for spelling in field.spellings}
     extras = tuple(dict.fromkeys(standard.get(name, name) for name in map(plain_name, names) if name))
+    reserved = {*(field.name for field in _STANDARD_FIELDS), *DERIVED_FIELDS, NO_LOAD} - {"length_km"}
     for name in extras:
-        taken = name in {field.name for field in _STANDARD_FIELDS} or _GRAPH_OUTPUT.fullmatch(name)
+        taken = name in reserved or _GRAPH_OUTPUT.fullmatch(name)
         if taken or field_named(name).kind not in ("number", "integer"):
             raise InputError(f"--inputs takes numeric columns other than age, traffic and IRI, not {name}")
     return extras
@@ -93,11 +114,51 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
         if np.isnan(sections.number(name)).all():
             raise InputError(f"--inputs names {quoted(name)}, but the table has no numbers in such a column")
     check(sections, training_fields(extras))
-    surfaces = sections.labels["surface"] = _standard_surfaces(sections)
-    columns = {"age_years": sections.number("age_years"), **lane_traffic(sections)._asdict()}
-    columns |= {name: sections.number(name) for name in extras}
+    sections.labels["surface"] = _standard_surfaces(sections)
+    loads = _loads(sections)
+    notes, good = fault_notes(sections), ~sections.faults.failed
+    sections, loads = sections.take(good), {name: values[good] for name, values in loads.items()}
+    surfaces = sections.label("surface")
+    sections.labels["surface"] = _recoded(surfaces, surfaces.names, sorted(set(surfaces.tolist())))
+    drivers = (*(name for name in YEARLY_LOADS if name in loads), *extras)
 
-    fitted, notes, used = [], [], np.zeros(sections.size, np.bool_)
+    families: list[Surveys] = []
+    if np.isnan(sections.number("age_years")).all():
+        notes += ["The table has no ages, so there is no family curve and no `iri` job."] * bool(
+            sections.size
+        )
+    else:
+        families, family_notes = _families(sections.take(np.arange(sections.size)), loads, extras)
+        notes += family_notes
+    if not families and np.bincount(sections.label("id").codes + 1)[1:].max(initial=0) < 2:
+        raise nothing_to_train_on([*notes[:5], _NO_REPEATS] if notes else ["The table has no rows."])
+    return TrainingTable(families, sections, drivers, notes)
+
+
+def nothing_to_train_on(notes: Sequence[str]) -> InputError:
+    return InputError(" ".join(["There is nothing to train on.", *notes]))
+
+
+def _loads(sections: Sections) -> dict[str, Floats]:
+    """The most telling measure of traffic that a fair share of the rows have."""
+    traffic = lane_traffic(sections)
+    forms = [traffic._asdict(), {TRUCKS: trucks_in_aadt(sections)}, {"aadt": sections.number("aadt")}]
+    counts = [np.count_nonzero(~np.isnan(list(form.values())[-1])) for form in forms]
+    usable = (form for form, count in zip(forms, counts, strict=True) if count and 2 * count >= max(counts))
+    return next(usable, {NO_LOAD: np.zeros(sections.size)})
+
+
+def _families(
+    sections: Sections, loads: dict[str, Floats], extras: Sequence[str]
+) -> tuple[list[Surveys], list[str]]:
+    """A family learns only from the rows that have all its inputs."""
+    surfaces, yearly_load = sections.label("surface"), list(loads)[-1]
+    columns = {"age_years": sections.number("age_years"), **loads} | {x: sections.number(x) for x in extras}
+    sections.faults.add(np.isnan(columns["age_years"]), "age_years", "is missing")
+    if yearly_load == "annual_esal":
+        require_traffic(sections, np.isnan(columns[yearly_load]))
+    sections.faults.add(np.isnan(columns[yearly_load]), yearly_load, "is missing")
+    families, notes = [], []
     for code, surface in enumerate(surfaces.names):
         rows = surfaces.codes == code
         own = tuple(name for name in extras if not np.isnan(columns[name][rows]).all())
@@ -108,24 +169,13 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
             sections.faults.add(rows & np.isnan(columns[name]), name, "is missing")
         rows &= ~sections.faults.failed
         kept = {name: values[rows] for name, values in columns.items() if name in own or name not in extras}
-        surveys = Surveys(
-            surface, kept, own, sections.number("iri_m_km")[rows], groups_of(sections.take(rows))
-        )
+        groups = groups_of(sections.take(rows))
+        surveys = Surveys(surface, kept, own, sections.number("iri_m_km")[rows], groups, yearly_load)
         if obstacle := _obstacle(surveys):
-            notes.append(f"{surface} was left out: {obstacle}.")
+            notes.append(f"{surface} has no family curve: {obstacle}.")
         else:
-            fitted.append(surveys)
-            used |= rows
-    notes = fault_notes(sections) + notes
-    if not fitted:
-        raise InputError(
-            " ".join(["There is nothing to train on.", *(notes[:5] or ["The table has no rows."])])
-        )
-    in_use = sections.take(used)
-    in_use.labels["surface"] = _recoded(
-        in_use.label("surface"), surfaces.names, [one.surface for one in fitted]
-    )
-    return TrainingTable(fitted, in_use, notes)
+            families.append(surveys)
+    return families, [*fault_notes(sections, " of the family curve"), *notes]
 
 
 def _standard_surfaces(sections: Sections) -> Labels:
@@ -159,9 +209,9 @@ def _obstacle(surveys: Surveys) -> str | None:
     return None
 
 
-def fault_notes(sections: Sections) -> list[str]:
+def fault_notes(sections: Sections, of_what: str = "") -> list[str]:
     reasons = Counter(filter(None, sections.faults.messages().tolist()))
     return [
-        f"{count:,} of {sections.size:,} rows were left out ({reason})."
+        f"{count:,} of {sections.size:,} rows were left out{of_what} ({reason})."
         for reason, count in reasons.most_common()
     ]

@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.card import Card, ScoreTable
+from pavecast.errors import InputError
 from pavecast.jobs.iri import IriPart
 from pavecast_training.export.fuzzy_graph import fuzzy_files
 from pavecast_training.growth.part import FittedGrowth, fit_growth
@@ -16,10 +17,10 @@ from pavecast_training.roughness.feeds import runner_of
 from pavecast_training.roughness.fitted import FittedSurface, Progress
 from pavecast_training.roughness.paper import fit_paper
 from pavecast_training.roughness.structure import Pins
-from pavecast_training.roughness.surveys import TrainingTable
+from pavecast_training.roughness.surveys import TrainingTable, nothing_to_train_on
 from pavecast_training.synthetic import is_synthetic
 
-_GROWTH_SHARE_OF_WORK = 0.3
+_GROWTH_SHARE_OF_WORK = 0.4
 _DEFAULT_PROTOCOL = (
     "Up to five folds, with all the surveys of a site (else of a section) in one fold. The structure, the "
     "epoch and the interval were chosen anew without each fold. Errors are in m/km; coverage is that of the "
@@ -29,6 +30,10 @@ _PAPER_PROTOCOL = (
     "One random 70/15/15 split of the rows. The checking rows chose the structure and the epoch, and set the "
     "90% interval. One section's surveys can fall on both sides, so expect larger errors on other roads. "
     "Errors are in m/km."
+)
+_SHIFTED = (
+    "Forecasts for {} shift the family curve through the measurement, and have no band. Their means, "
+    "probabilities and totals use a spread borrowed from US roads."
 )
 _PAPER_CAUTION = (
     "The paper's method does not constrain the curve: it can fall with age, and can be far off for a mix of "
@@ -57,9 +62,13 @@ class Trained:
 def train_roughness(
     table: TrainingTable, pins: Mapping[str, Pins], settings: Settings, progress: Progress = lambda _: None
 ) -> Trained:
+    if settings.paper and (not table.surfaces or table.surfaces[0].yearly_load != "annual_esal"):
+        raise InputError(
+            "The paper's method needs each survey's age and load in ESALs; train without --paper"
+        )
     fit = fit_paper if settings.paper else fit_default
     rows = np.array([surveys.iri.size for surveys in table.surfaces])
-    ends = np.append(0, rows.cumsum() / rows.sum() * (1 - _GROWTH_SHARE_OF_WORK)).tolist()
+    ends = np.append(0, rows.cumsum() / max(rows.sum(), 1) * (1 - _GROWTH_SHARE_OF_WORK)).tolist()
 
     def between(start: float, end: float) -> Progress:
         return lambda done: progress(start + done * (end - start))
@@ -70,7 +79,11 @@ def train_roughness(
             fit(surveys, pins.get(surveys.surface, Pins()), settings.seed, between(start, end))
             for surveys, start, end in zip(table.surfaces, ends, ends[1:], strict=False)
         ]
-        growth = fit_growth(table.sections, settings.seed, between(ends[-1], 1), settings.bands)
+        growth = fit_growth(
+            table.sections, table.drivers, settings.seed, between(ends[-1], 1), settings.bands
+        )
+    if not surfaces and not growth.surfaces:
+        raise nothing_to_train_on([*table.notes, *growth.notes][:6])
 
     files = dict(growth.files)
     for one in surfaces:
@@ -91,24 +104,35 @@ def _card(
         rows=[{"surface": surface, **row} for surface, one in by_name.items() for row in one.scores],
     )
     lead = f"{settings.about.rstrip('.')}. " if settings.about else ""
+    grown = {one.surface: one for one in growth.surfaces}
+    methods = [
+        f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}"
+    ] * bool(fitted)
+    methods += ["Growth: a Kalman filter on each section's history, and an ANFIS for the rate"] * bool(grown)
+    family_part = {"iri": IriPart(surfaces=tuple(by_name)).model_dump(mode="json")} if fitted else {}
     return Card(
         name=settings.name,
         kind="iri",
-        description=f"{lead}Roughness of {', '.join(by_name)} by ANFIS, fitted to {table.sections.size:,} "
-        f"{'synthetic ' * synthetic}surveys.",
-        method=f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}",
+        description=f"{lead}Roughness of {', '.join(by_name | grown)} by ANFIS, fitted to "
+        f"{table.sections.size:,} {'synthetic ' * synthetic}surveys.",
+        method=". ".join(methods),
         synthetic=synthetic,
         data_credit=settings.credit,
         seed=settings.seed,
-        inputs=[span for surface, one in by_name.items() for span in one.descriptor.trained_ranges(surface)],
-        validation={"iri": scores, **growth.validation},
+        inputs=[
+            span
+            for surface, one in (grown | by_name).items()
+            for span in one.descriptor.trained_ranges(surface)
+        ],
+        validation=({"iri": scores} if fitted else {}) | growth.validation,
         notes=[
             *[_PAPER_CAUTION] * settings.paper,
             *table.notes,
             *(note for one in fitted for note in (*one.notes, *_cautions(one))),
             *growth.notes,
+            *(_SHIFTED.format(surface) for surface in by_name if surface not in grown),
         ],
-        parts={"iri": IriPart(surfaces=tuple(by_name)).model_dump(mode="json"), "forecast": growth.part},
+        parts=family_part | {"forecast": growth.part},
     )
 
 
@@ -126,7 +150,7 @@ def _cautions(fitted: FittedSurface) -> list[str]:
             "section's own survey, or add --inputs."
         )
     light_and_heavy = {name: np.full(2, np.median(values)) for name, values in surveys.columns.items()}
-    for name in ("annual_esal", "cumulative_esal"):
+    for name in light_and_heavy.keys() & {surveys.yearly_load, "cumulative_esal"}:
         light_and_heavy[name] = np.quantile(surveys.columns[name], [0.1, 0.9])
     light, heavy = runner_of(fitted.descriptor).run(light_and_heavy)[0]
     if heavy < 0.995 * light:

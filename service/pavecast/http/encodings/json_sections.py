@@ -18,10 +18,11 @@ import pydantic_core
 
 from pavecast.checks import must_be
 from pavecast.columns import Faults, Floats, Labels, Sections
-from pavecast.errors import InputError, Problem
+from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import FIELDS, Field
 from pavecast.http.encodings.json_results import Ids
 from pavecast.http.replies import HttpError
+from pavecast.jobs.contract import GROUP
 
 # A list of rows or an object of columns, as parsed and not yet checked. A binary tensor is already an
 # array or `Labels`.
@@ -76,10 +77,13 @@ class JsonReader:
 
     def __init__(self, job_fields: Sequence[Field]) -> None:
         self.fields = {field.name: field for field in (FIELDS["id"], *job_fields)}
+        self._reads_ids = FIELDS["id"] in job_fields
 
-    def sections(self, given: Given, size: int) -> tuple[Sections, Ids]:
+    def sections(self, given: Given, size: int, group_column: str | None = None) -> tuple[Sections, Ids]:
         """The columns, with a fault for each cell of the wrong type, and the ids if there are any."""
         sections, ids = Sections(size, {}, {}), None
+        if group_column is not None and size:
+            sections.labels[GROUP] = self._groups(given, group_column)
         columns = self._columns_of(given, sections.faults) if isinstance(given, list) else given
         self.refuse_unknown(columns)
         for name, cells in columns.items():
@@ -94,11 +98,25 @@ class JsonReader:
                     if isinstance(cells, Labels)
                     else _checked(cells, _TEXT, field, sections.faults)
                 )
+                if self._reads_ids:
+                    sections.labels[name] = Labels.of(ids).tidied()
             elif field.kind == "date":
                 sections.numbers[name] = _days(_labels(cells, field, sections.faults))
             else:
                 sections.labels[name] = _labels(cells, field, sections.faults)
         return sections, ids
+
+    def _groups(self, given: Given, name: str) -> Labels:
+        """The column may be any of the user's own. If it is no field, it is taken out of `given`."""
+        holders = [row for row in given if isinstance(row, dict)] if isinstance(given, list) else [given]
+        if not any(name in holder for holder in holders):
+            raise InputError.of([Problem(None, "by", f"{quoted(name)} is no column of the sections")])
+        if isinstance(given, list):
+            take = dict.get if name in self.fields else dict.pop
+            cells = [take(row, name, None) if isinstance(row, dict) else None for row in given]
+        else:
+            cells = given[name] if name in self.fields else given.pop(name)
+        return Labels.of([None if cell is None else _as_text(cell) for cell in cells]).tidied()
 
     def refuse_unknown(self, names: Iterable[str]) -> None:
         for name in names:
@@ -139,6 +157,10 @@ def _labels(cells: list[Any] | Labels, field: Field, faults: Faults) -> Labels:
         if _TEXT.all_fit((labels := Labels.of(cells)).names):
             return labels
     return Labels.of(_checked(cells, _TEXT, field, faults))
+
+
+def _as_text(cell: Any) -> str:
+    return cell if isinstance(cell, str) else pydantic_core.to_json(cell).decode().removesuffix(".0")
 
 
 def _floats(cells: list[float | None]) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from numpy.typing import NDArray
 
-from pavecast.columns import Sections
+from pavecast.columns import Codes, Sections
 from pavecast.errors import InputError
 from pavecast.http.encodings.json_results import Ids
 from pavecast.http.inference.endpoints import Choices, Endpoint
@@ -45,12 +45,18 @@ class Request(ABC):
     choices: Choices
     size: int
     row_numbers: NDArray[Any] | None = None
+    # All the rows that were sent, where some are earlier surveys of others.
+    surveys: Sections | None = None
 
     @abstractmethod
     def sections(self) -> tuple[Sections, Ids]: ...
 
     @abstractmethod
     def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply: ...
+
+    def keep_only(self, rows: Codes, sections: Sections) -> None:
+        """A section's earlier surveys get no answer of their own."""
+        self.row_numbers = rows if self.row_numbers is None else self.row_numbers[rows]
 
     @property
     def work(self) -> int:
@@ -61,13 +67,18 @@ class Request(ABC):
     def answer(self) -> Reply:
         names = self.endpoint.model.card.name, self.endpoint.job.name
         sections, ids = self.sections()
+        rows, answered = self.endpoint.job.gather(sections)
+        if rows is not None:
+            self.surveys, sections = sections, answered
+            ids = ids and [ids[row] for row in rows.tolist()]
+            self.keep_only(rows, sections)
         results = self.endpoint.run(sections, self.choices.job)
         if self.choices.delivery.on_error == "reject":
             try:
                 results.faults.raise_if_any(self.row_numbers)
             except InputError as error:
                 reply = refusal(error, open_inference=self.open_inference)
-                reply.tally = Tally(*names, 0, results.faults.count, [], {})
+                reply.tally = Tally(*names, 0, results.faults.count, {}, {})
                 return reply
         reply = self.encode(sections, ids, results)
         reply.tally = Tally.of(*names, results)

@@ -1,10 +1,10 @@
 """Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pavecast.columns import Labels, Sections
+from pavecast.columns import Codes, Labels, Sections
 from pavecast.errors import InputError
 from pavecast.http.encodings.json_results import Ids, as_columns, as_dumped_rows, as_rows, dump
 from pavecast.http.encodings.json_sections import parse_json, take_sections
@@ -44,18 +44,22 @@ class V1Request(Request):
             else as_columns(shown, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
         )
         answer: dict[str, Any] = {"model": endpoint.stamp, "predictions": predictions}
+        notes: list[str] = []
         if delivery.summary and (summary := endpoint.job.summary(self.choices.job)):
             summary.add(sections, results)
-            answer["summary"] = summary.rows()
+            answer["summary"], notes = summary.rows(), summary.notes()
         if delivery.echo:
-            answer["sections"] = self._as_read(sections)
-        if self.upload is not None:
-            answer["notes"] = self.upload.notes
+            numbers = {} if self.row_numbers is None else {"row": self.row_numbers.tolist()}
+            answer["sections"] = numbers | self._as_read(sections)
+            if self.surveys is not None:
+                answer["surveys"] = self._as_read(self.surveys.take(~self.surveys.faults.failed))
+        if self.upload is not None or notes:
+            answer["notes"] = [*(self.upload.notes if self.upload else ()), *notes]
         return Reply(dump(answer))
 
     def _as_read(self, sections: Sections) -> dict[str, Any]:
-        columns = {name: column.tolist() for name, column in (sections.labels | sections.numbers).items()}
-        return columns if self.row_numbers is None else {"row": self.row_numbers.tolist()} | columns
+        read, fields = sections.labels | sections.numbers, self.endpoint.reader.fields
+        return {name: column.tolist() for name, column in read.items() if name in fields}
 
     def _as_table(self, form: Format, ids: Ids, results: Results) -> Reply:
         # polars takes a third of the start-up time, and many services never see a file.
@@ -92,17 +96,23 @@ class JsonRequest(V1Request):
     def sections(self) -> tuple[Sections, Ids]:
         # Parsed JSON is large, so let it go before the answer is built.
         given, self.given = self.given, []
-        return self.endpoint.reader.sections(given, self.size)
+        return self.endpoint.reader.sections(given, self.size, self.choices.job.group_column)
 
     @property
     def can_share(self) -> bool:
         """Whether its answer is just JSON rows, which `answer_together` can cut from a longer list."""
         plain = self.wanted is None and not self.choices.delivery.shapes_json
-        return plain and self.layout == "rows" and self.size <= _MOST_ROWS_SHARING_A_CALL
+        if not (plain and self.layout == "rows" and self.size <= _MOST_ROWS_SHARING_A_CALL):
+            return False
+        # Shared rows are not gathered, as one client's ids mean nothing to another's.
+        return self.choices.job.group_column is None and (
+            self.size == 1 or self.endpoint.job.histories is None or not _ids_repeat(self.given)
+        )
 
 
 class FileRequest(V1Request):
     def __init__(self, endpoint: Endpoint, call: Call, form: Format) -> None:
+        from pavecast.tables.layout import Wanted
         from pavecast.tables.uploads import read_upload
 
         settings = endpoint.settings
@@ -111,11 +121,16 @@ class FileRequest(V1Request):
         self.endpoint, self.wanted = endpoint, call.wanted
         self.choices = endpoint.choices(call.query, {})
         limits = Limits(settings.max_rows, round(settings.max_unpacked_mb * MEGABYTE))
-        self.upload: Batch = read_upload(call.body, form, endpoint.job, self.choices.table, limits)
+        wanted = Wanted.by(endpoint.job, self.choices.job)
+        self.upload: Batch = read_upload(call.body, form, wanted, self.choices.table, limits)
         self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
 
     def sections(self) -> tuple[Sections, Ids]:
         return self.upload.sections, None if self.wanted else self.upload.ids()
+
+    def keep_only(self, rows: Codes, sections: Sections) -> None:
+        super().keep_only(rows, sections)
+        self.upload = self.upload.answered(rows, sections)
 
 
 def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
@@ -134,6 +149,11 @@ def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
         replies.append(Reply(dump({"model": endpoint.stamp, "predictions": predictions[start:stop]})))
     replies[0].tally = Tally.of(endpoint.model.card.name, endpoint.job.name, results)
     return replies
+
+
+def _ids_repeat(rows: Iterable[Any]) -> bool:
+    ids = [str(row["id"]) for row in rows if isinstance(row, dict) and row.get("id") is not None]
+    return len(set(Labels.of(ids).tidied().codes.tolist())) < len(ids)
 
 
 def _is_yearly(column: Column) -> bool:

@@ -31,15 +31,19 @@ def metadata(model: Model) -> dict[str, Any]:
     """The tensors of the model's first job, which is the one that runs unless `job` names another."""
     job = model.job(model.job_names[0])
 
-    def tensor(name: str, kind: str) -> dict[str, Any]:
-        return {"name": name, "datatype": _DATATYPES[kind], "shape": [-1]}
+    def tensor(name: str, kind: str, yearly: bool = False) -> dict[str, Any]:
+        return {"name": name, "datatype": _DATATYPES[kind], "shape": [-1, -1] if yearly else [-1]}
 
+    inputs = {"id": "text"} | {field.name: field.kind for field in job.fields}
     return {
         "name": model.card.name,
         "versions": [model.card.version],
         "platform": "onnx_onnxv1",
-        "inputs": [tensor("id", "text"), *(tensor(field.name, field.kind) for field in job.fields)],
-        "outputs": [*(tensor(output.name, output.kind) for output in job.outputs), tensor("flags", "text")],
+        "inputs": [tensor(name, kind) for name, kind in inputs.items()],
+        "outputs": [
+            *(tensor(output.name, output.kind, output.yearly) for output in job.outputs),
+            tensor("flags", "text"),
+        ],
     }
 
 
@@ -117,7 +121,7 @@ class TensorRequest(Request):
     def _result_columns(self, ids: Ids, results: Results) -> dict[str, Column]:
         columns: dict[str, Column] = {}
         if ids is not None:
-            columns["id"] = Labels.of(ids)[np.arange(self.size).repeat(results.rows_each)]
+            columns["id"] = Labels.of(ids)[np.arange(len(ids)).repeat(results.rows_each)]
         for name, column in results.columns.items():
             is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i"
             columns[name] = np.asarray(column, np.float64) if is_whole else column

@@ -14,6 +14,7 @@ from pavecast.http.inference.v1 import JsonRequest
 from pavecast.http.media import MEDIA_TYPES
 from pavecast.http.openapi.sections import TEXT, Schema, answer_schema, array_of, object_of, request_schema
 from pavecast.http.replies import JSON, PROBLEM_JSON
+from pavecast.jobs.forecast.part import growth_stem
 
 _OBJECT: Schema = {"type": "object"}
 _BOOLEAN: Schema = {"type": "boolean"}
@@ -148,7 +149,11 @@ def _model_paths(endpoints: Endpoints) -> Schema:
     fuzzy = [name for name, model in endpoints.models.items() if model.card.kind == "iri"]
     if not fuzzy:
         return paths
-    name, example = fuzzy[0], endpoints.get(fuzzy[0], "iri").job.example
+    name, jobs = fuzzy[0], endpoints.models[fuzzy[0]].job_names
+    example = endpoints.get(name, jobs[0]).job.example
+    stem = example["surface"] if "iri" in jobs else growth_stem(example["surface"])
+    job = {"name": "job", "in": "query", "schema": {"enum": ["iri", "forecast"]}}
+    job["description"] = "Whose rules to show. By default `iri`, if the model has that job"
     system = _operation(
         "Models", "get_fis", "A fuzzy system's descriptor", object_of({"system": _OBJECT}, "system")
     )
@@ -156,9 +161,11 @@ def _model_paths(endpoints: Endpoints) -> Schema:
     rules = _operation("Models", "explain", "Which rules fire, and how strongly", explained, _POST_REFUSALS)
     sections = object_of({"sections": {"type": ["array", "object"]}}, "sections", closed=True)
     return paths | {
-        "/v1/models/{name}/fis/{surface}": {"get": system | _in_path(name=name, surface=example["surface"])},
+        "/v1/models/{name}/fis/{surface}": {"get": system | _in_path(name=name, surface=stem)},
         "/v1/models/{name}/rules": {
-            "post": rules | _in_path(name=name) | _body(sections, {"sections": [example]})
+            "post": rules
+            | {"parameters": [*_in_path(name=name)["parameters"], job]}
+            | _body(sections, {"sections": [example]})
         },
     }
 

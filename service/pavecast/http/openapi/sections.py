@@ -39,7 +39,10 @@ def job_description(endpoint: Endpoint) -> dict[str, Any]:
     job = endpoint.job
     fields = [asdict(field) for field in endpoint.reader.fields.values()]
     return {
-        "fields": [{key: value for key, value in field.items() if key != "spellings"} for field in fields],
+        "fields": [
+            {key: value for key, value in field.items() if key not in ("spellings", "is_key")}
+            for field in fields
+        ],
         "one_of": job.alternatives,
         "options": job.options.model_json_schema()["properties"],
         "outputs": [asdict(output) for output in job.outputs],
@@ -56,7 +59,7 @@ def request_schema(endpoint: Endpoint) -> Schema:
     columns = object_of({name: array_of(cell) for name, cell in cells.items()}, closed=True) | {
         "title": "Columns"
     }
-    groups = "".join(f" Give exactly one of {', '.join(group)}." for group in endpoint.job.alternatives)
+    groups = "".join(f" Give one of {', '.join(group)}." for group in endpoint.job.alternatives)
     sections = {"oneOf": [rows, columns], "description": f"A list of rows, or equally long columns.{groups}"}
     options = {
         name: schema
@@ -80,14 +83,15 @@ def answer_schema(endpoint: Endpoint) -> Schema:
     }
     rows = array_of(object_of(cells, "flags", closed=True)) | {"title": "Rows"}
     columns = object_of({name: array_of(cell) for name, cell in cells.items()}, "flags", closed=True)
-    totals = {"type": "object", "additionalProperties": {"type": ["number", "null"]}}
+    totals = {"type": "object", "additionalProperties": {"type": ["number", "string", "null"]}}
     return object_of(
         {
             "model": object_of({"name": TEXT, "version": TEXT}, "name", "version"),
             "predictions": {"oneOf": [rows, columns | {"title": "Columns"}]},
             "summary": array_of(totals) | {"description": "With summary=true: the network, year by year"},
             "sections": {"type": "object", "description": "With echo=true: the columns as they were read"},
-            "notes": array_of(TEXT) | {"description": "For a file: how it was read"},
+            "surveys": {"type": "object", "description": "With echo=true and repeated ids: every good row"},
+            "notes": array_of(TEXT) | {"description": "How a file was read, and what a summary left out"},
         },
         "model",
         "predictions",

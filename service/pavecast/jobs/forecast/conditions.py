@@ -52,8 +52,14 @@ class Bands(Record):
         per_m_km = IN_MI_PER_M_KM if self.unit == "in/mi" else 1.0
         return self.good_below / per_m_km, self.poor_above / per_m_km
 
-    def conditions(self, iri_m_km: Floats) -> Labels:
+    @property
+    def worse_from_m_km(self) -> tuple[float, float]:
+        """The least IRI that is fair, and the least that is poor."""
         good_below, poor_above = self.limits_m_km
-        codes = (iri_m_km >= good_below - _ROUNDING).astype(np.intp)
-        codes += iri_m_km > poor_above + _ROUNDING
+        return good_below - _ROUNDING, poor_above + _ROUNDING
+
+    def conditions(self, iri_m_km: Floats) -> Labels:
+        fair_from, poor_from = self.worse_from_m_km
+        codes = (iri_m_km >= fair_from).astype(np.intp)
+        codes += iri_m_km >= poor_from
         return Labels(codes, CONDITIONS)

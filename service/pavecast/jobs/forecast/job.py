@@ -1,15 +1,22 @@
 """From checked rows to forecast columns."""
 
+from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.columns import Floats, Labels, Sections
-from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS
+from pavecast.fields import DAYS_A_YEAR, FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS
+from pavecast.history.gathering import Histories
+from pavecast.history.identity import PLACE_FIELDS
+from pavecast.history.tracking import Variation
 from pavecast.jobs.contract import Job
 from pavecast.jobs.forecast.conditions import CONDITIONS
 from pavecast.jobs.forecast.curves import Curves
+from pavecast.jobs.forecast.drivers import Drivers
+from pavecast.jobs.forecast.growth import GrowthCurve
 from pavecast.jobs.forecast.options import (
     TRAFFIC_GROWTH,
     TREATED_IRI,
@@ -18,15 +25,17 @@ from pavecast.jobs.forecast.options import (
     TRIGGER,
     ForecastOptions,
 )
-from pavecast.jobs.forecast.state import State
-from pavecast.jobs.forecast.summary import NetworkSummary
+from pavecast.jobs.forecast.outlook import Outlook
+from pavecast.jobs.forecast.part import ForecastPart, Growth
+from pavecast.jobs.forecast.state import BORROWED, Curve, State
 from pavecast.jobs.forecast.thresholds import THRESHOLD_OUTPUTS, first_year, threshold_columns
 from pavecast.jobs.forecast.treatments import own_or_default, treat, treatment_plan
-from pavecast.jobs.iri import RESULT
-from pavecast.jobs.traffic import TRAFFIC_FIELDS, TRAFFIC_FORMS, lane_traffic
+from pavecast.jobs.iri import RESULT, IriJob, IriPart
+from pavecast.jobs.traffic import TRUCKS, example_traffic
+from pavecast.network.summary import NetworkSummary
 from pavecast.results import Column, Flag, Output, Results
 
-DAYS_A_CALENDAR_YEAR = 365.25
+EXPECTED, PROBABILITY = "expected_iri_m_km", "probability_past_threshold"
 _OUTSIDE_THE_DATA = np.uint16(Flag.EXTRAPOLATED | Flag.BEYOND_TRAINED_HORIZON)
 _NO_ANSWER = (
     "has no value in some year: at that age and load no rule of this model fires, "
@@ -38,97 +47,119 @@ class ForecastJob(Job[ForecastOptions]):
     name = "forecast"
     options = ForecastOptions
     outputs = (
-        Output(RESULT, "number", "Roughness in each year from 0, m/km", yearly=True),
+        Output(RESULT, "number", "Median roughness in each year from 0, m/km", yearly=True),
         Output(f"{RESULT}_low", "number", "Low edge of the 90% band; empty if there is none", yearly=True),
         Output(f"{RESULT}_high", "number", "High edge of the 90% band; empty if there is none", yearly=True),
         *THRESHOLD_OUTPUTS,
         Output("condition", "text", f"With bands: one of {', '.join(CONDITIONS)}", yearly=True),
         Output("treatment_years", "text", "The years with a treatment, separated by spaces"),
         Output("extrapolated_from_year", "integer", "The first year that the model's data does not cover"),
+        Output(EXPECTED, "number", "Mean roughness over all outcomes, m/km", yearly=True),
+        Output(PROBABILITY, "number", "With a threshold: the chance of being at or over it", yearly=True),
+        Output("surveys_used", "integer", "The section's measurements since its last works"),
+        Output("detected_works_year", "integer", "The year of the survey that showed unrecorded works"),
     )
 
     def __init__(self, bundle: Bundle) -> None:
         self.synthetic = bundle.card.synthetic
-        self.curves = Curves(bundle)
-        iri_job = self.curves.iri_job
-        self._takes_traffic = bool(iri_job.alternatives or self.curves.part.growth)
-        self.alternatives = (TRAFFIC_FORMS,) if self._takes_traffic else ()
-        fields = {field.name: field for field in iri_job.fields} | {
-            "age_years": FIELDS["age_years"].as_required()
-        }
+        self.part = ForecastPart.model_validate(bundle.card.parts.get("forecast", {}))
+        family_surfaces = bundle.part("iri", IriPart).surfaces if "iri" in bundle.card.parts else ()
+        self.curves = Curves(bundle.files, self.part, family_surfaces)
+        self.drivers, surfaces = Drivers(self.curves), self.curves.surfaces
+        fitted = {name: one.variation for name, one in self.part.growth.items() if isinstance(one, Growth)}
+        self.histories = Histories({surface: fitted.get(surface, Variation()) for surface in surfaces})
+
+        fields = {"surface": replace(FIELDS["surface"].one_of(surfaces), required=len(surfaces) > 1)}
         for field in (
-            *(TRAFFIC_FIELDS if self._takes_traffic else ()),
-            *(FIELDS[name] for name in ("iri_m_km", "survey_date", "length_km")),
-            *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, TREATED_SURFACE.one_of(iri_job.surfaces)),
+            *self.drivers.fields,
+            *(FIELDS[name] for name in ("iri_m_km", "survey_date", "length_km", "id")),
+            *PLACE_FIELDS,
+            *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, TREATED_SURFACE.one_of(surfaces)),
         ):
             fields.setdefault(field.name, field)
         self.fields = tuple(fields.values())
-        self.example = iri_job.example | {"iri_m_km": 2.1}
-        self.example.setdefault("age_years", 5)
-        if self._takes_traffic and not iri_job.alternatives:
-            self.example["annual_esal"] = 100_000
+        self.alternatives = (("iri_m_km", "age_years") if family_surfaces else ("iri_m_km",),)
+        self.example = self._example(IriJob(bundle).example if family_surfaces else {"surface": surfaces[0]})
 
     def predict(self, sections: Sections, options: ForecastOptions) -> Results:
         surveyed = self.surveyed(sections, own_or_default(sections, options, TRAFFIC_GROWTH))
-        elapsed_years = _years_since_survey(sections, options)
-        plan = treatment_plan(sections, options, self.curves.iri_job.surfaces)
+        elapsed_years = _years_since_survey(sections, options, surveyed.past.lag_years)
+        plan = treatment_plan(sections, options, self.curves.surfaces)
 
-        curve = self.curves.after(surveyed, elapsed_years)
+        typical = untreated = self.curves.after(surveyed, elapsed_years)
         if plan is None:
             treatment_years = Labels(np.full(sections.size, -1, np.intp), ())
         else:
-            good = ~sections.faults.failed
-            treatment_years = treat(curve, plan, self.curves, surveyed, elapsed_years, good)
-        sections.faults.add(np.isnan(curve.iri @ np.ones(options.years + 1)), RESULT, _NO_ANSWER)
+            typical, good = Curve(*(values.copy() for values in untreated.arrays)), ~sections.faults.failed
+            treatment_years = treat(typical, plan, self.curves, surveyed, elapsed_years, good)
+        sections.faults.add(np.isnan(typical.iri[:, -1]), RESULT, _NO_ANSWER)
+        outlook = Outlook(self.curves, surveyed, elapsed_years, untreated, plan)
+        mean_m_km, probability = outlook.mean_and_past(options.threshold)
 
-        columns: dict[str, Column] = {
-            RESULT: curve.iri,
-            f"{RESULT}_low": curve.low,
-            f"{RESULT}_high": curve.high,
-        }
+        low, high = typical.band()
+        columns: dict[str, Column] = {RESULT: typical.iri, f"{RESULT}_low": low, f"{RESULT}_high": high}
         if options.threshold is not None:
-            columns |= threshold_columns(curve, options.threshold)
-        if bands := options.bands_or(self.curves.part.bands):
-            columns["condition"] = bands.conditions(curve.iri)
+            columns |= threshold_columns(typical.iri, low, high, options.threshold)
+        if bands := options.bands_or(self.part.bands):
+            columns["condition"] = bands.conditions(typical.iri)
         columns["treatment_years"] = treatment_years
-        columns["extrapolated_from_year"] = first_year((curve.flags & _OUTSIDE_THE_DATA) > 0)
-        return Results(columns, np.bitwise_or.reduce(curve.flags, axis=1), sections.faults)
+        columns["extrapolated_from_year"] = first_year((typical.flags & _OUTSIDE_THE_DATA) > 0)
+        columns[EXPECTED] = mean_m_km
+        if probability is not None:
+            columns[PROBABILITY] = probability
+        columns["surveys_used"] = surveyed.past.surveys.copy()
+        columns["detected_works_year"] = surveyed.past.works_year.copy()
+        flags = np.bitwise_or.reduce(typical.flags, axis=1) & ~BORROWED | surveyed.past.flags.astype(
+            np.uint16
+        )
+        return Results(columns, flags, sections.faults, outlook=outlook)
 
     def surveyed(self, sections: Sections, traffic_growth_percent: Floats | None = None) -> State:
-        """Checked sections as the start of a curve. One whose future load is unknown is failed."""
-        inputs = self.curves.iri_job.inputs(sections)
-        inputs["age_years"] = sections.number("age_years")
-        if self._takes_traffic and "annual_esal" not in inputs:
-            inputs["cumulative_esal"], inputs["annual_esal"] = lane_traffic(sections)
-        if self._takes_traffic and "cumulative_esal" in sections.numbers:
-            sections.faults.add(
-                (inputs["age_years"] == 0) & (sections.numbers["cumulative_esal"] == 0),
-                "cumulative_esal",
-                "says nothing of future traffic at age 0; give annual_esal or aadt in its place",
-            )
-        growth = None if traffic_growth_percent is None else np.nan_to_num(traffic_growth_percent) / 100
-        return State(sections.label("surface").codes, sections.number("iri_m_km"), inputs, growth)
+        """Checked sections as the start of a curve. A model of one surface need not be told it."""
+        if len(self.curves.surfaces) == 1:
+            sections.labels["surface"] = Labels(np.zeros(sections.size, np.intp), self.curves.surfaces)
+        return self.drivers.state(sections, traffic_growth_percent)
 
     def years_each(self, options: ForecastOptions) -> int:
         return options.years + 1
 
     def summary(self, options: ForecastOptions) -> NetworkSummary:
-        return NetworkSummary(options, with_bands=options.bands_or(self.curves.part.bands) is not None)
+        return NetworkSummary(options, options.bands_or(self.part.bands))
+
+    def _example(self, of_the_family: dict[str, Any]) -> dict[str, Any]:
+        example, kind = of_the_family | {"iri_m_km": 2.1}, self.curves.measured[0]
+        for name, (usual, _) in kind.drivers.items():
+            rounded = float(f"{usual:.2g}")
+            if name == TRUCKS:
+                example = example_traffic(rounded) | example
+            elif name == "age_years" and isinstance(kind, GrowthCurve) and not kind.growth.was_given_ages:
+                continue
+            elif not (name == "annual_esal" and "cumulative_esal" in example):
+                example.setdefault(name, rounded)
+        return example
 
 
-def _years_since_survey(sections: Sections, options: ForecastOptions) -> Floats:
-    """At each year of the forecast. A survey made during the start year stands as its year 0."""
+def _years_since_survey(sections: Sections, options: ForecastOptions, lag_years: Floats) -> Floats:
+    """At each year of the forecast, since the last measurement. A row of the start year stands as year 0."""
     years = np.arange(options.years + 1.0)[None]
-    if options.start_year is None:
+    if options.start_year is not None:
+        start_day, next_day = ((date(options.start_year + n, 1, 1) - date(1970, 1, 1)).days for n in (0, 1))
+        survey_day = sections.number("survey_date")
+        lead_years = (start_day - survey_day) / DAYS_A_YEAR
+        for rows, message in (
+            (np.isnan(survey_day), f"is needed with start_year; it must be {FIELDS['survey_date'].accepted}"),
+            (survey_day >= next_day, "is in a later year than start_year; a forecast cannot run backwards"),
+            (
+                lead_years > MAX_FORECAST_YEARS,
+                f"must be at most {MAX_FORECAST_YEARS} years before start_year",
+            ),
+        ):
+            sections.faults.add(rows, "survey_date", message)
+            lead_years[rows] = 0.0
+        years = np.maximum(lead_years[:, None] + years, 0.0)
+    if not np.count_nonzero(lag_years):
         return years
-    start_day, next_start_day = ((date(options.start_year + n, 1, 1) - date(1970, 1, 1)).days for n in (0, 1))
-    survey_day = sections.number("survey_date")
-    lead_years = (start_day - survey_day) / DAYS_A_CALENDAR_YEAR
-    for rows, message in (
-        (np.isnan(survey_day), f"is needed with start_year; it must be {FIELDS['survey_date'].accepted}"),
-        (survey_day >= next_start_day, "is in a later year than start_year; a forecast cannot run backwards"),
-        (lead_years > MAX_FORECAST_YEARS, f"must be at most {MAX_FORECAST_YEARS} years before start_year"),
-    ):
-        sections.faults.add(rows, "survey_date", message)
-        lead_years[rows] = 0.0
-    return np.maximum(lead_years[:, None] + years, 0.0)
+    message = f"is missing, and the section's last is over {MAX_FORECAST_YEARS} years older"
+    sections.faults.add(lag_years > MAX_FORECAST_YEARS, "iri_m_km", message)
+    since_measured: Floats = years + np.where(lag_years > MAX_FORECAST_YEARS, 0.0, lag_years)[:, None]
+    return since_measured

@@ -47,6 +47,9 @@ class ForecastOptions(Options):
     bands: str | None = pydantic.Field(
         None, description=f"Condition bands: {BANDS_ACCEPTED}. If not given, the model's own, if it has any."
     )
+    by: str | None = pydantic.Field(
+        None, min_length=1, description="Give the network summary for each value of this column."
+    )
     traffic_growth_percent: float | None = _default_for(TRAFFIC_GROWTH)
     treatment_year: int | None = _default_for(TREATMENT_YEAR)
     trigger_iri_m_km: float | None = _default_for(TRIGGER)
@@ -64,6 +67,10 @@ class ForecastOptions(Options):
         except InputError as error:
             raise PydanticCustomError("bands", str(error).removeprefix("bands ")) from None
         return given
+
+    @property
+    def group_column(self) -> str | None:
+        return self.by
 
     def bands_or(self, of_the_model: Bands | None) -> Bands | None:
         return of_the_model if self.bands is None else Bands.of(self.bands)

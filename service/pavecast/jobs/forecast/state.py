@@ -1,48 +1,91 @@
 """Where a curve starts, and what comes of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pavecast.columns import Codes, Floats
-from pavecast.results import FlagBits
+from pavecast.columns import Codes, Floats, Mask
+from pavecast.fields import IRI_MAX_M_KM, IRI_MIN_M_KM
+from pavecast.history.state import Past
+from pavecast.results import Flag, FlagBits
+
+# Not a flag that users see: the spread here is borrowed, so it serves for totals and is no tested band.
+BORROWED = np.uint16(1 << 15)
+_MISSING_DRIVER = np.uint16(Flag.MISSING_DRIVER)
 
 
 class Curve(NamedTuple):
-    """Each array is [sections, times]. IRI is in m/km, and NaN where the model has no answer or no band."""
+    """The distribution of a later survey. Each array is [sections, times].
+
+    `iri` is the median in m/km, and NaN where the model has no answer. The rest are in logarithms: how far
+    `below` and `above` it the 90% band ends, and the standard deviation of the error that is `shared`.
+    """
 
     iri: Floats
-    low: Floats
-    high: Floats
+    below: Floats
+    above: Floats
+    shared: Floats
     flags: FlagBits
 
     @property
     def arrays(self) -> tuple[NDArray[Any], ...]:
         return self
 
+    def take(self, rows: slice | Codes) -> "Curve":
+        return Curve(*(values[rows] for values in self.arrays))
+
+    def band(self) -> tuple[Floats, Floats]:
+        """Its ends in m/km, or NaN where the spread is borrowed."""
+        low = np.maximum(self.iri * np.exp(-self.below), IRI_MIN_M_KM)
+        high = np.minimum(self.iri * np.exp(self.above), IRI_MAX_M_KM)
+        if np.count_nonzero(borrowed := self.flags >= BORROWED):
+            low[borrowed] = high[borrowed] = np.nan
+        return low, high
+
+    def widened(self, doubt_a_year: Floats | None, elapsed_years: Floats) -> "Curve":
+        """For the drivers that `State.completed` had to stand in for."""
+        if doubt_a_year is None:
+            return self
+        doubt = doubt_a_year[:, None] * elapsed_years
+        flags = self.flags | ((doubt_a_year > 0) * _MISSING_DRIVER)[:, None]
+        return self._replace(below=self.below + doubt, above=self.above + doubt, flags=flags)
+
 
 @dataclass(frozen=True, slots=True)
 class State:
     """Sections at a survey, or just after a treatment.
 
-    `inputs` holds the model's raw columns, with age and both forms of load. `traffic_growth` is a fraction
-    a year, or None where no section has any.
+    `inputs` holds the model's drivers, with NaN for a missing one: age, the loads and any further columns.
+    `traffic_growth` is a fraction a year, or None where no section has any.
     """
 
     surface_codes: Codes
-    iri_m_km: Floats
+    past: Past
     inputs: dict[str, Floats]
     traffic_growth: Floats | None = None
 
-    def take(self, rows: Codes) -> "State":
+    def take(self, rows: slice | Mask | Codes) -> "State":
         return State(
             self.surface_codes[rows],
-            self.iri_m_km[rows],
+            self.past.take(rows),
             {name: values[rows] for name, values in self.inputs.items()},
             None if self.traffic_growth is None else self.traffic_growth[rows],
         )
+
+    def completed(self, drivers: Mapping[str, tuple[float, float]]) -> tuple["State", Floats | None]:
+        """With each missing driver's usual value, and the doubt that this adds to a year's growth."""
+        state, doubt = self, None
+        for name, (usual, doubt_a_year) in drivers.items():
+            if np.count_nonzero(missing := np.isnan(self.inputs[name])):
+                state = replace(
+                    state, inputs=state.inputs | {name: np.where(missing, usual, self.inputs[name])}
+                )
+                if doubt_a_year:
+                    doubt = np.hypot(0.0 if doubt is None else doubt, missing * doubt_a_year)
+        return state, doubt
 
     def grown(self, column: str, elapsed_years: Floats) -> Floats:
         """A rate of traffic then. Here and below, `elapsed_years` is [sections, times] or [1, times]."""
@@ -64,6 +107,6 @@ class State:
         return added
 
 
-def rows_of(elapsed_years: Floats, rows: Codes) -> Floats:
+def rows_of(elapsed_years: Floats, rows: slice | Codes) -> Floats:
     """The times of some sections. A single line of times is shared by all."""
     return elapsed_years if len(elapsed_years) == 1 else elapsed_years[rows]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from pavecast.columns import Floats, Labels, Mask
-from pavecast.jobs.forecast.state import Curve
 from pavecast.results import Column, Output
 
 _STATUSES = ("already_past", "within_horizon", "not_within_horizon")
@@ -25,8 +24,8 @@ def first_year(holds: Mask) -> Floats:
     return np.where(holds[:, 0] | (year > 0), year, np.nan)
 
 
-def threshold_columns(curve: Curve, threshold_m_km: float) -> dict[str, Column]:
-    years, earliest, latest = (first_year(x >= threshold_m_km) for x in (curve.iri, curve.high, curve.low))
+def threshold_columns(iri: Floats, low: Floats, high: Floats, threshold_m_km: float) -> dict[str, Column]:
+    years, earliest, latest = (first_year(x >= threshold_m_km) for x in (iri, high, low))
     status = Labels(np.where(np.isnan(years), 2, years > 0), _STATUSES)
     columns: tuple[Column, ...] = (status, years, earliest, latest)
     return {output.name: column for output, column in zip(THRESHOLD_OUTPUTS, columns, strict=True)}

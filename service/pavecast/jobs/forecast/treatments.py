@@ -1,12 +1,14 @@
 """What-if: planned treatments, and the rule "treat on reaching X"."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
 from pavecast.errors import InputError, Problem
 from pavecast.fields import Field, standard_choice
+from pavecast.history.state import Past
 from pavecast.jobs.forecast.curves import Curves
 from pavecast.jobs.forecast.options import (
     TREATED_IRI,
@@ -16,15 +18,20 @@ from pavecast.jobs.forecast.options import (
     ForecastOptions,
 )
 from pavecast.jobs.forecast.state import Curve, State, rows_of
+from pavecast.jobs.traffic import YEARLY_LOADS
 
 
-class Plan(NamedTuple):
+class TreatmentPlan(NamedTuple):
     """For each section. `year` and `trigger_iri_m_km` are NaN where it has no treatment of that kind."""
 
     year: Floats
     trigger_iri_m_km: Floats
     treated_iri_m_km: Floats
     surface_codes: Codes
+
+    @property
+    def arrays(self) -> tuple[NDArray[Any], ...]:
+        return self
 
 
 def own_or_default(sections: Sections, options: ForecastOptions, field: Field) -> Floats | None:
@@ -35,7 +42,9 @@ def own_or_default(sections: Sections, options: ForecastOptions, field: Field) -
     return np.full(sections.size, float(default)) if own is None else np.where(np.isnan(own), default, own)
 
 
-def treatment_plan(sections: Sections, options: ForecastOptions, surfaces: tuple[str, ...]) -> Plan | None:
+def treatment_plan(
+    sections: Sections, options: ForecastOptions, surfaces: tuple[str, ...]
+) -> TreatmentPlan | None:
     """From checked columns. A row whose treatment cannot be carried out is recorded as a fault."""
     surface_codes = _treated_surface_codes(sections, options.treated_surface, surfaces)
     given = [own_or_default(sections, options, field) for field in (TREATMENT_YEAR, TRIGGER, TREATED_IRI)]
@@ -46,7 +55,7 @@ def treatment_plan(sections: Sections, options: ForecastOptions, surfaces: tuple
     message = f"is needed with a treatment; it must be {TREATED_IRI.accepted}"
     sections.faults.add(lacking, TREATED_IRI.name, message)
     sections.faults.add(trigger <= treated, TRIGGER.name, f"must be above {TREATED_IRI.name}")
-    return Plan(year, trigger, treated, surface_codes)
+    return TreatmentPlan(year, trigger, treated, surface_codes)
 
 
 def _treated_surface_codes(sections: Sections, default: str | None, surfaces: tuple[str, ...]) -> Codes:
@@ -62,9 +71,9 @@ def _treated_surface_codes(sections: Sections, default: str | None, surfaces: tu
 
 
 def treat(
-    curve: Curve, plan: Plan, curves: Curves, surveyed: State, elapsed_years: Floats, good: Mask
+    curve: Curve, plan: TreatmentPlan, curves: Curves, surveyed: State, elapsed_years: Floats, good: Mask
 ) -> Labels:
-    """Redraw `curve` in place from each treatment on, and give the years of treatment as text.
+    """Redraw the typical `curve` in place from each treatment on, and give the years of treatment as text.
 
     A treatment's year shows the treated road. Year 0 is never treated: it is where the section stands.
     """
@@ -83,32 +92,27 @@ def treat(
         since_survey = np.take_along_axis(rows_of(elapsed_years, rows), last_year[:, None], axis=1)
         first = last_year.min()
         since_treatment = years[first:] - last_year[:, None]
-        fresh = curves.after(_treated(surveyed, plan, rows, since_survey), np.maximum(since_treatment, 0.0))
+        fresh = curves.after(
+            treated_state(surveyed, plan, rows, since_survey), np.maximum(since_treatment, 0.0)
+        )
         for column, values in zip(curve.arrays, fresh.arrays, strict=True):
             column[rows, first:] = np.where(since_treatment >= 0, values, column[rows, first:])
     return _as_text(treated_in, years.size)
 
 
-def _treated(surveyed: State, plan: Plan, rows: Codes, since_survey_years: Floats) -> State:
+def treated_state(surveyed: State, plan: TreatmentPlan, rows: Codes, since_survey_years: Floats) -> State:
     """Age and load start again from nothing, under the traffic of that year."""
     before = surveyed.take(rows)
     inputs = dict(before.inputs)
     for name in inputs.keys() & {"age_years", "cumulative_esal"}:
         inputs[name] = np.zeros(rows.size)
-    for name in inputs.keys() & {"annual_esal", "aadt"}:
+    for name in inputs.keys() & set(YEARLY_LOADS):
         inputs[name] = before.grown(name, since_survey_years)[:, 0]
-    return State(plan.surface_codes[rows], plan.treated_iri_m_km[rows], inputs, before.traffic_growth)
+    past = Past.of_single_surveys(plan.treated_iri_m_km[rows], inputs["age_years"])
+    return State(plan.surface_codes[rows], past, inputs, before.traffic_growth)
 
 
 def _as_text(year_bits: Codes, year_count: int) -> Labels:
     patterns, codes = np.unique(year_bits, return_inverse=True)
     names = [" ".join(str(y) for y in range(year_count) if bits >> y & 1) for bits in patterns.tolist()]
     return Labels(np.where(year_bits > 0, codes, -1), names)
-
-
-def treated_by_year(treatment_years: Labels, year_count: int) -> Mask:
-    """[sections, years], from the column that `treat` gives."""
-    patterns = np.zeros((len(treatment_years.names) + 1, year_count), np.bool_)
-    for pattern, name in zip(patterns, treatment_years.names, strict=False):
-        pattern[[int(year) for year in name.split()]] = True
-    return patterns[treatment_years.codes]

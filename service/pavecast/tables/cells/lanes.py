@@ -1,6 +1,8 @@
 """Lanes and directions as survey firms write them."""
 
 import math
+import zlib
+from collections.abc import Callable
 
 from pavecast.fields import plain_name
 from pavecast.tables.headers import split_lane
@@ -25,6 +27,12 @@ def direction_of(text: str, with_chainage: str) -> float:
     if side := word[0] if word in _SIDES else lane and lane.side:
         return 1.0 if side == with_chainage[0] else -1.0
     return _DIRECTIONS.get(word) or _number(text, otherwise=math.nan)
+
+
+def key_number(number_of: Callable[[str], float], text: str) -> float:
+    """Text such as `NB` or `Slow` names no number, but must not make two sections one."""
+    number = number_of(text)
+    return number if math.isfinite(number) else 1000.0 + zlib.crc32(text.casefold().encode())
 
 
 def _number(text: str, otherwise: float) -> float:

@@ -1,6 +1,5 @@
 """Cells as text, and text as labels."""
 
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -63,16 +62,10 @@ def text_of(value: Any) -> str | None:
 
 
 def read_labels(cells: pl.Series) -> Labels:
-    """Spaces around a text do not count, and a blank one is missing."""
     if cells.dtype.is_float():
         # A column of numbered roads with a gap in it comes as floats.
         cells = as_text(cells.fill_nan(None)).str.strip_suffix(".0")
-    given = _distinct(as_text(cells))
-    names = [unicodedata.normalize("NFC", name).strip() or None for name in given.names]
-    if names == given.names:
-        return given
-    clean = Labels.of(names)
-    return Labels(np.append(clean.codes, -1)[given.codes], clean.names)
+    return _distinct(as_text(cells)).tidied()
 
 
 def read_each(text: pl.Series, value_of: Callable[[str], float]) -> Floats:

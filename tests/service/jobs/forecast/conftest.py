@@ -1,7 +1,7 @@
 import pytest
 
 from pavecast.columns import Sections
-from pavecast.jobs.forecast import ForecastJob
+from pavecast.jobs.forecast.job import ForecastJob
 from tests.histories import growth_bundle
 
 

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy.integrate import quad
+from numpy.testing import assert_allclose
 
+import pavecast
 from pavecast.bundles.catalog import find_bundle
 from pavecast.columns import Sections
-from pavecast.jobs.forecast import ForecastJob
-from pavecast.jobs.forecast.growth import rise_after, steps_covering
+from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.results import Flag
 
 
@@ -18,6 +17,7 @@ def day(text):
     return (date.fromisoformat(text) - date(1970, 1, 1)).days
 
 
+UNMEASURED = {"iri_m_km": None}
 untreated = st.fixed_dictionaries(
     {
         "surface": st.sampled_from(["ac", "dbst"]),
@@ -64,7 +64,7 @@ def test_a_row_depends_on_no_other_row_and_no_later_year(forecast, sections, sta
         shorter = forecast(given_only, years=7, start_year=start_year)
         for name in ("error", "flags", "treatment_years"):
             assert alone[name] == in_batch[name]
-        for name in ("iri", "low", "high"):
+        for name in ("iri", "low", "high", "expected_iri_m_km"):
             assert_allclose(alone[name], in_batch[name], rtol=1e-12)
             assert_allclose(shorter[name], alone[name][:8], rtol=1e-12)
 
@@ -90,12 +90,44 @@ def test_the_band_starts_closed_and_widens(forecast):
     assert (np.diff(row["high"] - row["low"]) > 0).all()
 
 
-def test_the_rise_is_the_integral_of_the_interpolated_rate():
-    elapsed = np.array([[0, 0.3, 5, 7.7, 20]])
-    steps = steps_covering(elapsed)[0]
-    rates = np.random.default_rng(0).uniform(size=(1, steps.size))
-    exact = [quad(np.interp, 0, end, (steps, rates[0]), points=steps[steps < end])[0] for end in elapsed[0]]
-    assert_allclose(rise_after(rates, elapsed)[0], exact)
+def test_the_curve_is_the_graphs_rate_added_up_as_the_road_roughens(forecast, job):
+    system, iri, by_hand = job.curves.measured[1].system, 2.1, [2.1]
+    for start, years in ((0, 1), (1, 1), (2, 2), (4, 2)):
+        middle = start + years / 2
+        inputs = {"iri_m_km": iri, "age_years": 3 + middle, "own_trend_percent": 0.0}
+        inputs["annual_esal"] = 5e4 * 1.04**middle
+        (rate,) = system.run({name: np.array([value]) for name, value in inputs.items()})[0]
+        by_hand += [iri + rate * year for year in range(1, years + 1)]
+        iri = by_hand[-1]
+    assert_allclose(forecast(years=6, traffic_growth_percent=4)["iri"], by_hand)
+
+
+@pytest.mark.parametrize(
+    "lacking",
+    [
+        {"age_years": None},
+        {"annual_esal": None},
+        {"annual_esal": None, "aadt": 900, "truck_percent": 10},
+        {"age_years": 0, "annual_esal": None, "cumulative_esal": 0},
+    ],
+)
+def test_a_missing_driver_is_flagged_and_widens_the_band(forecast, job, lacking):
+    usual = {name: driver.usual for name, driver in job.part.growth["ac"].drivers.items()}
+    filled = {
+        name: usual[name] if value is None else value for name, value in lacking.items() if name in usual
+    }
+    without, given = forecast(lacking, filled, years=5)
+    assert (without["flags"], given["flags"]) == (Flag.MISSING_DRIVER, 0)
+    assert_allclose(without["iri"], given["iri"])
+    assert (without["high"][1:] > given["high"][1:]).all()
+    assert (without["low"][1:] < given["low"][1:]).all()
+
+
+@pytest.mark.parametrize("model", ["ltpp", "mndot", "laos", "demo-laos"])
+def test_a_measurement_and_a_surface_are_enough(model):
+    (row,) = pavecast.load(model).forecast([{"surface": "ac", "iri_m_km": 2.0}], years=5)
+    assert row["predicted_iri_m_km"][0] == 2.0 < row["predicted_iri_m_km"][5] < 4
+    assert "missing_driver" in row["flags"]
 
 
 def test_a_model_with_no_growth_shifts_its_equation_through_the_measurement(forecast):
@@ -120,7 +152,7 @@ def test_the_three_forms_of_traffic_agree(forecast):
 
 
 def test_years_past_the_data_are_flagged(forecast, job):
-    horizon = job.curves.part.growth["ac"].trained_horizon_years
+    horizon = job.part.growth["ac"].trained_horizon_years
     inside, beyond = (forecast({"age_years": 0}, years=int(horizon) + more) for more in (0, 1))
     assert (inside["flags"], np.isnan(inside["extrapolated_from_year"])) == (0, True)
     assert beyond["flags"] == Flag.BEYOND_TRAINED_HORIZON
@@ -143,7 +175,7 @@ def test_a_start_year_brings_surveys_to_one_calendar(forecast, surface):
     rows = forecast(*({"surface": surface, "survey_date": day(text)} for text in dates), start_year=2024)
     assert_allclose(rows[0]["iri"], own[4:])
     assert_allclose(rows[1]["iri"], (own[:11] + own[1:12]) / 2, atol=2e-3)
-    assert_array_equal(rows[2]["iri"], own[:11])
+    assert_allclose(rows[2]["iri"], own[:11], rtol=1e-12)
     assert rows[3]["iri"][0] == 2.1
     assert rows[3]["iri"][1] == pytest.approx(np.interp(0.25, (0, 1), own[:2]), abs=2e-3)
 
@@ -154,9 +186,10 @@ def test_a_start_year_brings_surveys_to_one_calendar(forecast, surface):
         ({"survey_date": None}, "survey_date: is needed with start_year"),
         ({"survey_date": day("2025-01-01")}, "survey_date: is in a later year"),
         ({"survey_date": day("1924-01-01")}, "survey_date: must be at most 50 years"),
-        ({"age_years": 0, "annual_esal": None, "cumulative_esal": 0}, "cumulative_esal: says nothing"),
-        ({"annual_esal": None, "aadt": 900, "truck_percent": 10}, "esal_per_truck: is needed"),
-        ({"age_years": None}, "age_years: is missing"),
+        (UNMEASURED | {"age_years": 0, "annual_esal": None, "cumulative_esal": 0}, "cumulative_esal: says"),
+        (UNMEASURED | {"annual_esal": None, "aadt": 900, "truck_percent": 10}, "esal_per_truck: is needed"),
+        (UNMEASURED | {"age_years": None}, "age_years: is missing, and so is iri_m_km"),
+        ({"cumulative_esal": 9}, "annual_esal: conflicts"),
         ({"surface": "gravel"}, "surface: must be one of"),
         ({"iri_m_km": 130}, "iri_m_km: must be a number from 0.1 to 30"),
     ],

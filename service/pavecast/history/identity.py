@@ -1,0 +1,86 @@
+"""Which rows are surveys of one section: those that share an id, and a direction and lane if they have any.
+
+Rows become small fixed-size records, so that a table of any length can be sorted on disk.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pavecast.columns import Codes, Labels, Mask, Sections
+from pavecast.fields import FIELDS, Field, standard_choice
+
+Records = NDArray[np.void]
+
+# These only tell sections apart, so they take any number, and in a file any text, such as NB and SB.
+PLACE_FIELDS = (
+    Field("direction", "number", "With `id` and `lane`, it tells sections apart", is_key=True),
+    Field("lane", "number", "With `id` and `direction`, it tells sections apart", is_key=True),
+)
+MEASUREMENT_FIELDS = tuple(FIELDS[name] for name in ("survey_date", "age_years", "iri_m_km"))
+
+# Text is held as its 64-bit hash, and 0 is blank. `content` is a hash of all that was read from the row.
+_RECORD = np.dtype(
+    [
+        *((name, np.int64) for name in ("row", "id", "surface", "content")),
+        *((field.name, np.float64) for field in (*PLACE_FIELDS, *MEASUREMENT_FIELDS)),
+        ("failed", np.bool_),
+    ]
+)
+_MIXER = np.int64(-7046029254386353131)
+
+
+def survey_records(sections: Sections, first_row: int = 0) -> Records:
+    """A record for each row that has an id. Hashes hold within one process only."""
+    records = np.empty(sections.size, _RECORD)
+    records["row"] = np.arange(first_row, first_row + sections.size)
+    surfaces = sections.label("surface")
+    hashes = {name: _hashed(labels, labels.names) for name, labels in sections.labels.items()}
+    hashes["surface"] = _hashed(surfaces, map(surface_key, surfaces.names))
+    records["id"], records["surface"] = hashes.pop("id"), hashes["surface"]
+    for field in (*PLACE_FIELDS, *MEASUREMENT_FIELDS):
+        records[field.name] = sections.number(field.name)
+    content = np.zeros(sections.size, np.int64)
+    numbers = (np.where(x == x, x + 0.0, np.inf).view(np.int64) for x in sections.numbers.values())
+    for column in (*hashes.values(), *numbers):
+        content = (content ^ column) * _MIXER
+        content ^= content >> 29
+    records["content"], records["failed"] = content, sections.faults.failed
+    return records[sections.labels["id"].codes >= 0]
+
+
+def surface_key(name: str) -> str:
+    return standard_choice(name) or name
+
+
+def section_numbers(records: Records) -> tuple[Codes, Mask]:
+    """A number for each record's section, and the records that could belong to several.
+
+    A blank direction or lane joins the id's other rows if those all name the same one.
+    """
+    ids = sections = np.unique(records["id"], return_inverse=True)[1]
+    unplaced = np.zeros(records.size, np.bool_)
+    for field in PLACE_FIELDS:
+        place = records[field.name]
+        least, greatest = np.full((2, records.size), np.nan)
+        np.fmin.at(least, ids, place)
+        np.fmax.at(greatest, ids, place)
+        if (several := (least < greatest)[ids]).any():
+            unplaced |= several & np.isnan(place)
+            places = np.unique(np.where(several, place, 0.0), return_inverse=True)[1]
+            sections = np.unique(sections * records.size + places, return_inverse=True)[1]
+    return sections, unplaced
+
+
+def differs_from_previous(*keys: NDArray[Any]) -> Mask:
+    differs = np.zeros(keys[0].size, np.bool_)
+    differs[:1] = True
+    for key in keys:
+        differs[1:] |= key[1:] != key[:-1]
+    return differs
+
+
+def _hashed(labels: Labels, names: Iterable[str]) -> NDArray[np.int64]:
+    return np.append(np.fromiter(map(hash, names), np.int64), 0)[labels.codes]

@@ -1,0 +1,1 @@
+"""What all the sections come to together."""

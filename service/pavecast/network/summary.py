@@ -1,0 +1,192 @@
+"""The network summary: what is expected of all the sections together, year by year."""
+
+import re
+
+import numpy as np
+
+from pavecast.columns import Codes, Floats, Labels, Mask, Sections
+from pavecast.errors import LimitError, quoted
+from pavecast.fields import IN_MI_PER_M_KM, IRI_MAX_M_KM, IRI_MIN_M_KM
+from pavecast.history.gathering import EXTRA_ROW
+from pavecast.jobs.contract import GROUP, SummaryRow
+from pavecast.jobs.forecast.conditions import Bands
+from pavecast.jobs.forecast.distribution import Z_90
+from pavecast.jobs.forecast.options import ForecastOptions
+from pavecast.jobs.forecast.outlook import Expected
+from pavecast.jobs.forecast.state import BORROWED
+from pavecast.network.totals import Total, Weights
+from pavecast.results import Flag, Results
+
+MOST_SUMMARY_ROWS = 50_000
+_MOST_IDS_NAMED = 10
+_ENDS = ("", "_low", "_high")
+# What is counted for each group, whatever the year.
+_ANSWERED, _FAILED, _WITHOUT_LENGTH, _BORROWING, _LENGTH_KM, _DESIGN_EFFECTS = range(6)
+
+
+class NetworkSummary:
+    """Sums only, so batches may come in any size and order.
+
+    Counts take in every answered section, and lengths those that have `length_km`. Failed sections are in
+    neither, and are counted apart.
+    """
+
+    def __init__(self, options: ForecastOptions, bands: Bands | None) -> None:
+        self._options, self._has_bands = options, bands is not None
+        self._limits_m_km = [] if options.threshold is None else [options.threshold]
+        self._limits_m_km += bands.worse_from_m_km if bands else ()
+        self._group_codes: dict[str | None, int] = {} if options.by else {None: 0}
+        self._counts = np.zeros((len(self._group_codes), 6))
+        none = np.zeros((0, options.years + 1))
+        nothing = Expected(none, none, none, none, [none] * len(self._limits_m_km))
+        self._totals = {name: Total() for name in ("iri", *self._shares(nothing))}
+        for total in self._totals.values():
+            total.add(Weights(np.zeros(0, np.intp), len(self._counts), np.zeros((2, 0))), none, none, none)
+        self._repeated_ids: dict[str, dict[str, None]] = {}
+
+    def add(self, sections: Sections, results: Results) -> None:
+        outlook, groups = results.outlook, self._groups(sections)
+        assert outlook is not None
+        failed, length_km = results.faults.failed, sections.number("length_km")
+        answered = ~failed
+        weights = np.stack([np.nan_to_num(length_km), np.ones(sections.size)]) * answered
+        counted = (
+            answered,
+            failed & (sections.number(EXTRA_ROW) != 1),
+            answered & np.isnan(length_km),
+            answered & (outlook.untreated.flags[:, -1] >= BORROWED),
+            weights[0],
+            answered * outlook.curves.design_effects[outlook.surveyed.surface_codes],
+        )
+        group_count = len(self._group_codes)
+        counts = np.transpose([np.bincount(groups, values, group_count) for values in counted])
+        self._counts = counts + np.pad(self._counts, ((0, group_count - len(self._counts)), (0, 0)))
+        self._note_repeats(sections, results)
+
+        for rows, block in outlook.blocks():
+            good = answered[rows] if results.faults.codes is not None else slice(None)
+            own = Weights(groups[rows][good], group_count, weights[:, rows][:, good])
+            usual, rougher = (block.expected(self._limits_m_km, sds) for sds in (0.0, Z_90))
+            self._totals["iri"].add(own, usual.iri_m_km[good], rougher.iri_m_km[good], usual.variance[good])
+            if_rougher = self._shares(rougher)
+            for name, share in self._shares(usual).items():
+                self._totals[name].add_share(own, share[good], if_rougher[name][good])
+
+    def _shares(self, expected: Expected) -> dict[str, Floats]:
+        shares = {"treated": expected.treated}
+        if self._options.threshold is not None:
+            shares |= {"due": expected.due, "past_threshold": expected.past[0]}
+        if self._has_bands:
+            not_good, poor = expected.past[-2:]
+            shares |= {"good": 1 - not_good, "fair": not_good - poor, "poor": poor}
+        return shares
+
+    def _groups(self, sections: Sections) -> Codes:
+        if (by := self._options.by) is None:
+            return np.zeros(sections.size, np.intp)
+        # A surface is grouped as the model reads it, however the rows spell it.
+        labels = sections.label("surface" if by.casefold() == "surface" else GROUP)
+        used, codes = np.unique(labels.codes, return_inverse=True)
+        known = self._group_codes
+        own = [known.setdefault(name, len(known)) for name in Labels(used, labels.names).tolist()]
+        if len(known) > (most := MOST_SUMMARY_ROWS // (self._options.years + 1)):
+            raise LimitError(
+                f"{quoted(by)} has over {most:,} values; group by a coarser column, or fewer years"
+            )
+        return np.array(own, np.intp)[codes]
+
+    def _note_repeats(self, sections: Sections, results: Results) -> None:
+        if EXTRA_ROW not in sections.numbers:
+            return
+        unclear: Mask = np.zeros(sections.size, np.bool_)
+        if results.faults.codes is not None:
+            codes = [code for (name, _), code in results.faults.reasons.items() if name == "id"]
+            unclear = np.isin(results.faults.codes, codes)
+        for note, rows in (
+            ("Rows that cannot be told apart are in no total. Their ids", unclear),
+            ("Rows that repeat exactly count once. Their ids", results.flags & int(Flag.REPEATED_ROWS) > 0),
+        ):
+            if rows.any() and len(named := self._repeated_ids.setdefault(note, {})) <= _MOST_IDS_NAMED:
+                named |= dict.fromkeys(sections.label("id")[rows].tolist())
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"{note}: {', '.join(map(quoted, list(ids)[:_MOST_IDS_NAMED]))}"
+            + " and more" * (len(ids) > _MOST_IDS_NAMED)
+            for note, ids in self._repeated_ids.items()
+        ]
+        counts = self._counts.sum(axis=0)
+        if counts[_BORROWING]:
+            notes.append(
+                f"The model has no band for {counts[_BORROWING]:,.0f} sections, so their means, "
+                "probabilities and totals use a spread borrowed from US roads"
+            )
+        if 0 < counts[_WITHOUT_LENGTH] < counts[_ANSWERED]:
+            notes.append(
+                f"Totals in km leave out {counts[_WITHOUT_LENGTH]:,.0f} sections with no length; "
+                "go by the counts of sections"
+            )
+        return notes
+
+    def rows(self, *, whole_network: bool = False) -> list[SummaryRow]:
+        """A row for each year; with `by`, and unless `whole_network`, for each group and year."""
+        pooled = whole_network or self._options.by is None
+        counts = self._counts.sum(axis=0, keepdims=True) if pooled else self._counts
+        design_effects = np.maximum(counts[:, _DESIGN_EFFECTS] / np.maximum(counts[:, _ANSWERED], 1), 1)
+        totals = {
+            name: np.array(total.ranged(counts[:, _ANSWERED], design_effects, pooled))
+            for name, total in self._totals.items()
+        }
+        # Kilometres lead only if they leave no section out, in any group.
+        by_length = not counts[:, _WITHOUT_LENGTH].any() and counts[:, _LENGTH_KM].any()
+        rows = []
+        for group in [None] if pooled else sorted(self._group_codes, key=_natural_order):
+            code = 0 if pooled else self._group_codes[group]
+            own = {name: total[:, code] for name, total in totals.items()}
+            for row in self._years(counts[code].tolist(), own, "km" if by_length else "sections"):
+                by = self._options.by or ""
+                rows.append(row if pooled else {"group" if by in row else by: group} | row)
+        return rows
+
+    def _years(self, counts: list[float], totals: dict[str, Floats], basis: str) -> list[SummaryRow]:
+        """One group. Each total is [end, weighting, year]."""
+        options, sections, length_km = self._options, counts[_ANSWERED], counts[_LENGTH_KM]
+        # With no lengths at all, 0 km would read as "nothing is due".
+        has_lengths = sections > counts[_WITHOUT_LENGTH]
+        columns: dict[str, Floats | None] = {}
+        per_m_km = IN_MI_PER_M_KM if options.iri_unit == "in_mi" else 1.0
+        for name, sums in totals.items():
+            for at, (unit, whole) in enumerate((("km", length_km), ("sections", sections))):
+                for end, values in zip(_ENDS, sums[:, at], strict=True):
+                    if name == "iri":
+                        column = options.result_name(f"{'unweighted_' * at}mean_iri_m_km{end}")
+                        means = (values / (whole or 1)).clip(IRI_MIN_M_KM, IRI_MAX_M_KM)
+                        columns[column] = means * per_m_km if whole else None
+                    else:
+                        shown = values.clip(0, whole).round(6) + 0.0
+                        columns[f"{name}_{unit}{end}"] = shown if at or has_lengths else None
+        lists = {name: None if values is None else values.tolist() for name, values in columns.items()}
+        fixed: SummaryRow = {
+            "sections": int(sections),
+            "failed_sections": int(counts[_FAILED]),
+            "sections_without_length": int(counts[_WITHOUT_LENGTH]),
+            "sections_with_borrowed_spread": int(counts[_BORROWING]),
+            "length_km": round(length_km, 6) if has_lengths else None,
+            "basis": basis,
+        }
+        return [
+            {"year": year}
+            | ({} if options.start_year is None else {"calendar_year": options.start_year + year})
+            | fixed
+            | {name: values and values[year] for name, values in lists.items()}
+            for year in range(options.years + 1)
+        ]
+
+
+def _natural_order(group: str | None) -> tuple[bool, list[str]]:
+    """District 2 comes before district 10, and a blank last."""
+    parts = re.split(r"([0-9]+)", group or "")
+    return group is None, [
+        *(part.zfill(20) if at % 2 else part for at, part in enumerate(parts)),
+        group or "",
+    ]
