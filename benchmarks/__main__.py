@@ -14,9 +14,11 @@ from benchmarks.figures import Rows, markdown
 
 PARTS: dict[str, Callable[[Path], Rows]] = {
     "serving": serving.against_peers,
+    "forecast": serving.forecast_against_mlserver,
     "start": serving.start_and_memory,
     "bulk": bulk.large_requests,
     "files": files.against_pandas,
+    "histories": files.histories,
     "fitting": fitting.against_toolbox,
     "interfaces": interfaces.every_job,
     "page": interfaces.the_page,

@@ -1,12 +1,13 @@
 """Files through the command line, whole process, against a pandas script."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from benchmarks.figures import Rows, against, duration, figure, in_turn
-from benchmarks.inputs import MODEL_OF_JOB, sections
+from benchmarks.inputs import MODEL_OF_JOB, sections, surveys
 from benchmarks.processes import PAVECAST, PEERS, Usage, peer_python, run
 from pavecast.bundles.catalog import SHIPPED
 
@@ -44,6 +45,21 @@ def against_pandas(scratch: Path) -> Rows:
         sections(job, _LARGE).write_parquet(source)
         ours = score(job, source, out)
         yield against(f"Ten million rows, Parquet, `{job}`", _shown(ours), "1,000 MB", 1000 / ours.peak_mb, 1)
+
+
+def histories(scratch: Path) -> Rows:
+    def forecast(source: Path, out: str) -> Usage:
+        return run(
+            [*PAVECAST, "forecast", source, "--model=mndot", "--threshold=2.683", "--out", scratch / out]
+        )
+
+    if folder := os.environ.get("PAVECAST_REFERENCE_DATA"):
+        (seconds,) = in_turn(lambda: forecast(Path(folder, "mndot.csv"), "out.csv").seconds)
+        yield against("mndot.csv: 144,576 rows of 12,071 sections", duration(seconds), "2 s", 2 / seconds, 1)
+    for each, work in ((10, "a million histories, shuffled"), (1, "each its own id")):
+        surveys(_LARGE, each).write_csv(scratch / "in.csv")
+        ours = forecast(scratch / "in.csv", "out.parquet")
+        yield against(f"Ten million rows, {work}", _shown(ours), "1,000 MB", 1000 / ours.peak_mb, 1)
 
 
 def _shown(usage: Usage) -> str:

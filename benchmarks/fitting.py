@@ -58,15 +58,18 @@ def whole_commands(scratch: Path) -> Rows:
     """Ten times the data is ten copies of it, each with its own names and a little noise."""
     folder = os.environ.get("PAVECAST_REFERENCE_DATA")
     if not folder:
-        yield {"Not run": "Set PAVECAST_REFERENCE_DATA to the folder of ltpp.csv and nh148n.csv"}
+        yield {"Not run": "Set PAVECAST_REFERENCE_DATA to the folder of the reference surveys"}
         return
     random = np.random.default_rng(1)
     for kind, file, names, flags in (
         ("iri", "ltpp.csv", ["id", "site"], []),
+        ("iri", "mndot.csv", ["id", "site"], []),
         ("lanes", "nh148n.csv", ["road"], ["--surveyed-lane", "4"]),
     ):
         table = pl.read_csv(Path(folder, file), infer_schema_length=None)
-        copies = pl.concat(table.with_columns(pl.col(names) + f"-{copy}") for copy in range(10))
+        copies = pl.concat(
+            table.with_columns(pl.col(names).cast(pl.String) + f"-{copy}") for copy in range(10)
+        )
         noise = pl.Series(random.lognormal(0, 0.02, len(copies)))
         copies.with_columns(pl.col("iri_m_km") * noise).write_csv(scratch / file)
         once, tenfold = (

@@ -42,3 +42,19 @@ def sections(job: str, size: int) -> pl.DataFrame:
     return (
         table if job == "iri" else table.with_columns(iri_m_km=between(0.8, 3.5), length_km=between(0.1, 2))
     )
+
+
+def surveys(rows: int, each: int) -> pl.DataFrame:
+    """For `mndot`: sections with `each` yearly surveys, in a random order."""
+    random = np.random.default_rng(rows)
+    section, year = np.divmod(random.permutation(rows), each)
+    first_m_km, aadt = random.uniform(0.7, 2, rows // each), random.integers(200, 40_000, rows // each)
+    return pl.select(
+        id=pl.lit("S") + pl.Series(section).cast(pl.String),
+        surface=pl.Series(["ac", "ac", "concrete"]).gather(section % 3),
+        survey_date=pl.date(pl.Series(2025 - each + year), 7, 1),
+        aadt=pl.Series(aadt[section]),
+        truck_percent=9,
+        length_km=1.6,
+        iri_m_km=pl.Series(first_m_km[section] * random.lognormal(0.05 * year, 0.05)).round(3),
+    )

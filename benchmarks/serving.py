@@ -47,8 +47,39 @@ def against_peers(scratch: Path) -> Rows:
         yield from _one_section("lanes", _race(ours, posts, peers, lane.with_columns(road=0), scratch))
 
 
+def forecast_against_mlserver(scratch: Path) -> Rows:
+    """MLServer steps the same growth graph, and gives the median alone. It also runs one graph once."""
+    section = sections("forecast", 1).with_columns(surface=pl.lit("ac"))
+    numbers = section.select("iri_m_km", "age_years", "annual_esal", own_trend_percent=0.0)
+    posts = [
+        as_rows("/v1/models/ltpp/forecast", section.with_columns(id=pl.lit("A1"))),
+        _as_tensors(numbers),
+        _as_tensors(six_rule_sections(1).drop("surface")),
+    ]
+    with ExitStack() as stack:
+        servers = [
+            stack.enter_context(starting)
+            for starting in (
+                started([*ON_ONE_CORE, *SERVE]),
+                _peer("MLServer", SHIPPED / "ltpp/ac.growth.onnx"),
+                _peer("MLServer", SIX_RULE_GRAPH),
+            )
+        ]
+        ours, theirs, _ = (
+            orjson.loads(server.send(post)) for server, post in zip(servers, posts, strict=True)
+        )
+        np.testing.assert_allclose(
+            ours["predictions"][0]["predicted_iri_m_km"], theirs["outputs"][0]["data"], 1e-12
+        )
+        races = (partial(server.load, post, scratch, 1) for server, post in zip(servers, posts, strict=True))
+        names = ("rows", "MLServer", "MLServer's one `iri` call")
+        loads = {name: Load(*load) for name, load in zip(names, in_turn(*races, rounds=11), strict=True)}
+    for peer in names[1:]:
+        yield _compared("One section, ten-year `forecast`", loads, "rows", peer, 3)
+
+
 def start_and_memory(_: Path) -> Rows:
-    """We load all five shipped models; MLServer loads one graph."""
+    """We load all the shipped models; MLServer loads one graph."""
 
     def measured(starting: AbstractContextManager[Server]) -> tuple[float, float]:
         with starting as server:
@@ -72,16 +103,7 @@ def _race(
     ours: Server, posts: dict[str, Post], peers: dict[str, Server], numbers: pl.DataFrame, scratch: Path
 ) -> dict[str, Load]:
     """Check that all agree, then load each in turn."""
-    tensors = [
-        {
-            "name": column.name,
-            "shape": [len(column)],
-            "datatype": "FP64",
-            "data": column.cast(float).to_list(),
-        }
-        for column in numbers
-    ]
-    as_tensors = Post("/v2/models/peer/infer", orjson.dumps({"inputs": tensors}))
+    as_tensors = _as_tensors(numbers)
     entries = {layout: (ours, post) for layout, post in posts.items()} | {
         name: (peer, as_rows("/predict", numbers) if name == "FastAPI" else as_tensors)
         for name, peer in peers.items()
@@ -91,6 +113,19 @@ def _race(
         np.testing.assert_allclose(answer, answers[0], rtol=1e-12)
     loads = in_turn(*(partial(server.load, post, scratch, 1) for server, post in entries.values()), rounds=11)
     return {name: Load(*load) for name, load in zip(entries, loads, strict=True)}
+
+
+def _as_tensors(numbers: pl.DataFrame) -> Post:
+    tensors = [
+        {
+            "name": column.name,
+            "shape": [len(column)],
+            "datatype": "FP64",
+            "data": column.cast(float).to_list(),
+        }
+        for column in numbers
+    ]
+    return Post("/v2/models/peer/infer", orjson.dumps({"inputs": tensors}))
 
 
 def _predicted_numbers(answer: dict[str, Any]) -> Any:

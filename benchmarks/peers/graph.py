@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 
 
@@ -18,4 +19,15 @@ class Graph:
         ]
 
     def run(self, columns: dict[str, Any]) -> dict[str, Any]:
+        if not self.outputs:
+            return {"predicted_iri_m_km": self._ten_years(columns)}
         return dict(zip(self.outputs, self._session.run(self.outputs, columns), strict=True))
+
+    def _ten_years(self, columns: dict[str, Any]) -> Any:
+        """A growth graph gives a rate, which has to be added up. The median alone comes of it."""
+        curve, first_age = [columns["iri_m_km"]], columns["age_years"]
+        for start, years in ((0, 1), (1, 1), (2, 2), (4, 2), (6, 2), (8, 2)):
+            now = columns | {"iri_m_km": curve[-1], "age_years": first_age + (start + years / 2)}
+            (rate,) = self._session.run(["iri_growth_m_km_a_year"], now)
+            curve += [now["iri_m_km"] + rate * year for year in range(1, years + 1)]
+        return np.stack(curve, axis=1)

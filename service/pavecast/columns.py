@@ -69,13 +69,6 @@ class Faults:
         code = self.reasons.setdefault((field_name, message), len(self.reasons))
         self.codes[rows & (self.codes < 0)] = code
 
-    def add_each(self, rows: Codes, field_name: str, messages: Labels) -> None:
-        """Fail the rows at these places, each with its own message."""
-        if self.codes is None:
-            self.codes = np.full(self.size, -1, np.intp)
-        codes = [self.reasons.setdefault((field_name, text), len(self.reasons)) for text in messages.names]
-        self.codes[rows] = np.where(self.codes[rows] < 0, np.array(codes)[messages.codes], self.codes[rows])
-
     @property
     def failed(self) -> Mask:
         return np.zeros(self.size, np.bool_) if self.codes is None else self.codes >= 0

@@ -28,7 +28,7 @@ class Flag(enum.IntEnum):
     MISSING_DRIVER = 64
     WORKS_DETECTED = 128
     ODD_SURVEY = 256
-    REPEATED_ROWS = 512
+    REPEATED_ID = 512
 
 
 FLAG_MEANINGS = {
@@ -41,7 +41,7 @@ FLAG_MEANINGS = {
     Flag.MISSING_DRIVER: "Age, traffic or another input is missing, so a usual value stands in for it",
     Flag.WORKS_DETECTED: "Roughness fell as it does after resurfacing, so the forecast starts from there",
     Flag.ODD_SURVEY: "A survey is far from the others. It is set aside or, if the latest, discounted",
-    Flag.REPEATED_ROWS: "The table repeats a row of this section exactly. It counts once",
+    Flag.REPEATED_ID: "No date tells this row from another with its id. Totals count one of them",
 }
 
 

@@ -28,7 +28,7 @@ def edit_card(folder, **changes):
         (lambda folder: (folder / "model.json").unlink(), "model.json cannot be read"),
         (lambda folder: (folder / "model.json").write_text('{"name"'), "not valid JSON"),
         (lambda folder: (folder / "model.json").write_text("[]"), "damaged"),
-        (lambda folder: edit_card(folder, format_version=2, novelty=1), "newer format 2"),
+        (lambda folder: edit_card(folder, format_version=3, novelty=1), "newer format 3"),
         (lambda folder: edit_card(folder, synthetic=True), "changed after training"),
         (lambda folder: edit_card(folder, name="../x"), "damaged at name"),
     ],
@@ -68,7 +68,7 @@ def test_the_models_command_lists_and_shows(folder):
     edit_card(folder, name="district")
     listed = json.loads(commands.pavecast("models", "--models", folder.parent, "--json").stdout)
     names = {card["name"] for card in listed}
-    assert names == {"district", "ltpp", "laos", "nh148n", "demo-laos", "demo-highway40"}
+    assert names == {"district", "ltpp", "mndot", "laos", "nh148n", "demo-laos", "demo-highway40"}
     assert "Federal Highway" in commands.pavecast("models", "ltpp").stdout
     assert "(synthetic)" in commands.pavecast("models", "demo-laos").stdout
     assert "laos, ltpp" in commands.pavecast("models", "nope", status=2).stderr

@@ -1,9 +1,10 @@
 """The three ways of stating traffic."""
 
+import numpy as np
 import pytest
 
 from pavecast.columns import Sections
-from pavecast.jobs.traffic import lane_traffic
+from pavecast.jobs.traffic import lane_traffic, require_traffic
 
 AADT = {"aadt": 10_000, "truck_percent": 12, "esal_per_truck": 1.5}
 
@@ -31,5 +32,5 @@ def test_each_form_gives_the_lanes_load(row, cumulative_esal, annual_esal):
 @pytest.mark.parametrize("lacking", ["truck_percent", "esal_per_truck"])
 def test_truck_figures_are_never_guessed(lacking):
     sections = Sections.of({"age_years": [1]} | {name: [AADT[name]] for name in AADT if name != lacking})
-    lane_traffic(sections)
+    require_traffic(sections, np.isnan(lane_traffic(sections).annual_esal))
     assert sections.faults.messages().tolist()[0].startswith(f"{lacking}: is needed with aadt")

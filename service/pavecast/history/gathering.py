@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pavecast.checks import check
-from pavecast.columns import Codes, Floats, Labels, Mask, Sections
-from pavecast.errors import quoted
+from pavecast.columns import Codes, Floats, Mask, Sections
 from pavecast.fields import DAYS_A_YEAR
 from pavecast.history.identity import (
     MEASUREMENT_FIELDS,
@@ -23,18 +22,9 @@ from pavecast.history.state import PAST_COLUMNS, Past, past_at_each_survey
 from pavecast.history.tracking import Variation
 from pavecast.results import Flag
 
-# 1 on a row that comes back only for its error, as another row stands for its section.
+# 1 on a row that is answered but is in no total, as another row stands for its section.
 EXTRA_ROW = "history.extra_row"
-
-_UNDATED, _TIED, _UNPLACED = range(1, 4)
-_AMBIGUITIES = {
-    _UNDATED: "is on several rows, and this one has no survey_date; date each survey, or use distinct ids",
-    _TIED: "is on several rows that differ but have its latest survey_date; keep one, or use distinct ids",
-    _UNPLACED: "is on rows of several directions or lanes, and this one does not say which it is",
-}
-_KEPT_ROW = np.dtype(
-    [("row", np.int64), ("ambiguity", np.int8), ("extra", np.bool_), ("past", np.float64, len(PAST_COLUMNS))]
-)
+_KEPT_ROW = np.dtype([("row", np.int64), ("extra", np.bool_), ("past", np.float64, len(PAST_COLUMNS))])
 
 
 class Resolved(NamedTuple):
@@ -65,37 +55,46 @@ class Histories:
         return survey_records(sections, first_row)
 
     def resolve(self, records: Records) -> Resolved:
-        """`records` holds all the rows of its ids, in any order."""
+        """`records` holds all the rows of its ids, in any order.
+
+        A row is dropped only if its section has a later one. A bad row stays, for its error. So do rows that
+        cannot be told apart by their dates; each is answered, and the roughest stands for the section.
+        """
         _, ids, counts = np.unique(records["id"], return_inverse=True, return_counts=True)
         records = records[counts[ids] > 1]
         section, unplaced = section_numbers(records)
-        # An undated row sorts first, so a section's last row is its latest dated one.
-        day = np.nan_to_num(records["survey_date"], nan=-np.inf)
-        order = np.lexsort((records["content"], records["iri_m_km"], day, section))
-        records, section, unplaced, day = records[order], section[order], unplaced[order], day[order]
-
-        is_copy = ~differs_from_previous(section, day, records["content"]) & ~records["failed"]
-        has_copies = np.bincount(section, is_copy) > 0
-        copy_rows = records["row"][is_copy]
-        records, section, unplaced, day = (x[~is_copy] for x in (records, section, unplaced, day))
-
-        firsts = differs_from_previous(section)
-        lasts = np.roll(firsts, -1)
-        on_latest_day = day == day[lasts][section]
-        ambiguity = np.select(
-            [unplaced, np.isinf(day) & ~(firsts & lasts), on_latest_day],
-            [_UNPLACED, _UNDATED, _TIED * (np.bincount(section, on_latest_day) > 1)[section]],
+        # A blank sorts first, so a section's last row is its latest dated one.
+        day, iri, age = (
+            np.nan_to_num(records[x], nan=-np.inf) for x in ("survey_date", "iri_m_km", "age_years")
         )
-        is_sound = ~records["failed"] & (ambiguity == 0)
-        is_kept = lasts | ~is_sound
+        order = np.lexsort((-records["row"], age, iri, ~records["failed"], day, section))
+        records, section, unplaced, day, iri, age = (
+            x[order] for x in (records, section, unplaced, day, iri, age)
+        )
+
+        lasts = np.roll(differs_from_previous(section), -1)
+        is_latest, is_good = day == day[lasts][section], ~records["failed"]
+        is_placed = ~unplaced & (is_latest | np.isfinite(day))
+        is_kept = is_latest | ~is_good | ~is_placed
+        is_repeat = is_good & is_kept & (unplaced | (np.bincount(section, is_good & is_kept) > 1)[section])
+
+        # The same reading twice is one survey. Where the latest readings disagree, each stands alone.
+        is_survey = (
+            is_good & is_placed & differs_from_previous(section, day, iri, age, records["surface"], is_good)
+        )
+        has_past = np.bincount(section, is_survey & is_latest) == 1
+        is_survey &= has_past[section]
+        past = np.full((has_past.size, len(PAST_COLUMNS)), np.nan)
+        past[has_past] = np.transpose(
+            self._past(records[is_survey], section[is_survey]).take(is_latest[is_survey])
+        )
 
         kept = np.empty(np.count_nonzero(is_kept), _KEPT_ROW)
-        kept["row"], kept["ambiguity"] = records["row"][is_kept], ambiguity[is_kept]
-        kept["extra"], kept["past"] = ~lasts[is_kept], np.nan
-        past = self._past(records[is_sound], section[is_sound]).take(lasts[is_sound])
-        flags = past.flags + has_copies[section[lasts & is_sound]] * float(Flag.REPEATED_ROWS)
-        kept["past"][is_sound[is_kept]] = np.transpose(past._replace(flags=flags))
-        return Resolved(np.append(copy_rows, records["row"][~is_kept]), kept)
+        kept["row"], kept["extra"] = records["row"][is_kept], (~lasts | unplaced)[is_kept]
+        kept["past"] = np.where((is_latest & is_good)[is_kept, None], past[section[is_kept]], np.nan)
+        flags = kept["past"][:, Past._fields.index("flags")]
+        flags[:] = np.nan_to_num(flags) + is_repeat[is_kept] * float(Flag.REPEATED_ID)
+        return Resolved(records["row"][~is_kept], kept)
 
     def _past(self, records: Records, section: Codes) -> Past:
         clock_years, surfaces = np.nan_to_num(records["survey_date"]) / DAYS_A_YEAR, records["surface"]
@@ -125,9 +124,4 @@ def with_past(sections: Sections, is_kept: Mask, kept: Records, first_row: int =
     columns = np.full((len(PAST_COLUMNS) + 1, rows.size), np.nan)
     columns[:-1, at], columns[-1, at] = kept["past"].T, kept["extra"]
     sections.numbers |= dict(zip((*PAST_COLUMNS, EXTRA_ROW), columns, strict=True))
-    if (unclear := kept["ambiguity"] > 0).any():
-        ids = sections.labels["id"][at[unclear]].tolist()
-        causes = kept["ambiguity"][unclear].tolist()
-        messages = [f"{quoted(name)} {_AMBIGUITIES[cause]}" for name, cause in zip(ids, causes, strict=True)]
-        sections.faults.add_each(at[unclear], "id", Labels.of(messages))
     return rows, sections

@@ -21,34 +21,29 @@ PLACE_FIELDS = (
 )
 MEASUREMENT_FIELDS = tuple(FIELDS[name] for name in ("survey_date", "age_years", "iri_m_km"))
 
-# Text is held as its 64-bit hash, and 0 is blank. `content` is a hash of all that was read from the row.
+# Text is held as its 64-bit hash, and 0 is blank.
 _RECORD = np.dtype(
     [
-        *((name, np.int64) for name in ("row", "id", "surface", "content")),
+        *((name, np.int64) for name in ("row", "id", "surface")),
         *((field.name, np.float64) for field in (*PLACE_FIELDS, *MEASUREMENT_FIELDS)),
         ("failed", np.bool_),
     ]
 )
-_MIXER = np.int64(-7046029254386353131)
 
 
 def survey_records(sections: Sections, first_row: int = 0) -> Records:
     """A record for each row that has an id. Hashes hold within one process only."""
     records = np.empty(sections.size, _RECORD)
     records["row"] = np.arange(first_row, first_row + sections.size)
-    surfaces = sections.label("surface")
-    hashes = {name: _hashed(labels, labels.names) for name, labels in sections.labels.items()}
-    hashes["surface"] = _hashed(surfaces, map(surface_key, surfaces.names))
-    records["id"], records["surface"] = hashes.pop("id"), hashes["surface"]
+    ids, surfaces = sections.label("id"), sections.label("surface")
+    records["id"], records["surface"] = (
+        _hashed(ids, ids.names),
+        _hashed(surfaces, map(surface_key, surfaces.names)),
+    )
     for field in (*PLACE_FIELDS, *MEASUREMENT_FIELDS):
         records[field.name] = sections.number(field.name)
-    content = np.zeros(sections.size, np.int64)
-    numbers = (np.where(x == x, x + 0.0, np.inf).view(np.int64) for x in sections.numbers.values())
-    for column in (*hashes.values(), *numbers):
-        content = (content ^ column) * _MIXER
-        content ^= content >> 29
-    records["content"], records["failed"] = content, sections.faults.failed
-    return records[sections.labels["id"].codes >= 0]
+    records["failed"] = sections.faults.failed
+    return records[ids.codes >= 0]
 
 
 def surface_key(name: str) -> str:

@@ -41,7 +41,8 @@ class Past(NamedTuple):
         if PAST_COLUMNS[0] not in sections.numbers:
             return own
         gathered = cls(*(sections.numbers[name] for name in PAST_COLUMNS))
-        return cls(*np.where(np.isnan(gathered.surveys), own, gathered))
+        past = cls(*np.where(np.isnan(gathered.surveys), own, gathered))
+        return past._replace(flags=np.nan_to_num(gathered.flags))
 
     def take(self, rows: slice | NDArray[Any]) -> "Past":
         return Past(*(column[rows] for column in self))

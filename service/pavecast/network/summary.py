@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from pavecast.columns import Codes, Floats, Labels, Mask, Sections
+from pavecast.columns import Codes, Floats, Labels, Sections
 from pavecast.errors import LimitError, quoted
 from pavecast.fields import IN_MI_PER_M_KM, IRI_MAX_M_KM, IRI_MIN_M_KM
 from pavecast.history.gathering import EXTRA_ROW
@@ -15,13 +15,13 @@ from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.forecast.outlook import Expected
 from pavecast.jobs.forecast.state import BORROWED
 from pavecast.network.totals import Total, Weights
-from pavecast.results import Flag, Results
+from pavecast.results import Results
 
 MOST_SUMMARY_ROWS = 50_000
 _MOST_IDS_NAMED = 10
 _ENDS = ("", "_low", "_high")
 # What is counted for each group, whatever the year.
-_ANSWERED, _FAILED, _WITHOUT_LENGTH, _BORROWING, _LENGTH_KM, _DESIGN_EFFECTS = range(6)
+_ANSWERED, _FAILED, _WITHOUT_LENGTH, _BORROWING, _REPEATS, _LENGTH_KM, _DESIGN_EFFECTS = range(7)
 
 
 class NetworkSummary:
@@ -36,35 +36,38 @@ class NetworkSummary:
         self._limits_m_km = [] if options.threshold is None else [options.threshold]
         self._limits_m_km += bands.worse_from_m_km if bands else ()
         self._group_codes: dict[str | None, int] = {} if options.by else {None: 0}
-        self._counts = np.zeros((len(self._group_codes), 6))
+        self._counts = np.zeros((len(self._group_codes), _DESIGN_EFFECTS + 1))
         none = np.zeros((0, options.years + 1))
         nothing = Expected(none, none, none, none, [none] * len(self._limits_m_km))
         self._totals = {name: Total() for name in ("iri", *self._shares(nothing))}
         for total in self._totals.values():
             total.add(Weights(np.zeros(0, np.intp), len(self._counts), np.zeros((2, 0))), none, none, none)
-        self._repeated_ids: dict[str, dict[str, None]] = {}
+        self._repeated_ids: dict[str, None] = {}
 
     def add(self, sections: Sections, results: Results) -> None:
         outlook, groups = results.outlook, self._groups(sections)
         assert outlook is not None
         failed, length_km = results.faults.failed, sections.number("length_km")
-        answered = ~failed
+        is_extra = sections.number(EXTRA_ROW) == 1
+        answered = ~failed & ~is_extra
         weights = np.stack([np.nan_to_num(length_km), np.ones(sections.size)]) * answered
         counted = (
             answered,
-            failed & (sections.number(EXTRA_ROW) != 1),
+            failed & ~is_extra,
             answered & np.isnan(length_km),
             answered & (outlook.untreated.flags[:, -1] >= BORROWED),
+            ~failed & is_extra,
             weights[0],
             answered * outlook.curves.design_effects[outlook.surveyed.surface_codes],
         )
         group_count = len(self._group_codes)
         counts = np.transpose([np.bincount(groups, values, group_count) for values in counted])
         self._counts = counts + np.pad(self._counts, ((0, group_count - len(self._counts)), (0, 0)))
-        self._note_repeats(sections, results)
+        if len(self._repeated_ids) <= _MOST_IDS_NAMED:
+            self._repeated_ids |= dict.fromkeys(sections.label("id")[counted[_REPEATS]].tolist())
 
         for rows, block in outlook.blocks():
-            good = answered[rows] if results.faults.codes is not None else slice(None)
+            good = answered[rows] if not answered[rows].all() else slice(None)
             own = Weights(groups[rows][good], group_count, weights[:, rows][:, good])
             usual, rougher = (block.expected(self._limits_m_km, sds) for sds in (0.0, Z_90))
             self._totals["iri"].add(own, usual.iri_m_km[good], rougher.iri_m_km[good], usual.variance[good])
@@ -95,27 +98,14 @@ class NetworkSummary:
             )
         return np.array(own, np.intp)[codes]
 
-    def _note_repeats(self, sections: Sections, results: Results) -> None:
-        if EXTRA_ROW not in sections.numbers:
-            return
-        unclear: Mask = np.zeros(sections.size, np.bool_)
-        if results.faults.codes is not None:
-            codes = [code for (name, _), code in results.faults.reasons.items() if name == "id"]
-            unclear = np.isin(results.faults.codes, codes)
-        for note, rows in (
-            ("Rows that cannot be told apart are in no total. Their ids", unclear),
-            ("Rows that repeat exactly count once. Their ids", results.flags & int(Flag.REPEATED_ROWS) > 0),
-        ):
-            if rows.any() and len(named := self._repeated_ids.setdefault(note, {})) <= _MOST_IDS_NAMED:
-                named |= dict.fromkeys(sections.label("id")[rows].tolist())
-
     def notes(self) -> list[str]:
-        notes = [
-            f"{note}: {', '.join(map(quoted, list(ids)[:_MOST_IDS_NAMED]))}"
-            + " and more" * (len(ids) > _MOST_IDS_NAMED)
-            for note, ids in self._repeated_ids.items()
-        ]
-        counts = self._counts.sum(axis=0)
+        counts, notes = self._counts.sum(axis=0), []
+        if ids := list(self._repeated_ids):
+            named = ", ".join(map(quoted, ids[:_MOST_IDS_NAMED])) + " and more" * (len(ids) > _MOST_IDS_NAMED)
+            notes.append(
+                f"The totals leave out {counts[_REPEATS]:,.0f} of the rows, as no survey_date tells them "
+                f"from another with their id: {named}. If those are different sections, give each its own id"
+            )
         if counts[_BORROWING]:
             notes.append(
                 f"The model has no band for {counts[_BORROWING]:,.0f} sections, so their means, "
@@ -169,6 +159,7 @@ class NetworkSummary:
         fixed: SummaryRow = {
             "sections": int(sections),
             "failed_sections": int(counts[_FAILED]),
+            "repeated_rows": int(counts[_REPEATS]),
             "sections_without_length": int(counts[_WITHOUT_LENGTH]),
             "sections_with_borrowed_spread": int(counts[_BORROWING]),
             "length_km": round(length_km, 6) if has_lengths else None,

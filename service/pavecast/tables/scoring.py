@@ -21,8 +21,6 @@ from pavecast.tables.reading import Table
 # A batch's result has about this many cells, which bounds memory whatever the job and the years.
 CELLS_A_BATCH = 2**20
 _MOST_FAILURES_LISTED = 5
-# Some errors name their id, so there can be as many as there are rows.
-_MOST_FAILURES_KEPT = 1000
 
 
 @dataclass
@@ -48,10 +46,8 @@ class Tally:
         codes, firsts, counts = np.unique(faults.codes, return_index=True, return_counts=True)
         for code, at, count in zip(codes.tolist(), firsts.tolist(), counts.tolist(), strict=True):
             if code >= 0:
-                is_kept = messages[code] in self.failures or len(self.failures) < _MOST_FAILURES_KEPT
-                message = messages[code] if is_kept else "other errors"
-                first, before = self.failures.get(message, (int(row_numbers[at]), 0))
-                self.failures[message] = first, before + count
+                first, before = self.failures.get(messages[code], (int(row_numbers[at]), 0))
+                self.failures[messages[code]] = first, before + count
 
     def add_flags(self, bits: FlagBits) -> None:
         present = int(np.bitwise_or.reduce(bits))

@@ -85,7 +85,7 @@ export function fileView(card) {
       html(
         "section.panel.file-summary",
         { "aria-label": "The file" },
-        readingSummary(source.name, sections.row.length, failed.length, surveys?.id.length),
+        readingSummary(source.name, sections.row.length, failed.length, surveys?.id.length > sections.row.length && surveys.id.length),
         downloadBar(source.name, `${card.name}-${job.name}`, download),
         notes.length > 0 &&
           html(

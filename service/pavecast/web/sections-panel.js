@@ -15,6 +15,7 @@ export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
   const { id: ids, error: errors, years_to_threshold: due, years_to_threshold_low: earliest } = predictions;
   const nameOf = (row) => ids?.[row] ?? `Row ${sections.row[row]}`;
   const measured = (row) => sections.iri_m_km?.[row];
+  const isRepeat = (row) => predictions.flags[row].includes("repeated_id");
   const dueYear = (row) => due?.[row] ?? NEVER;
   const rows = positions(errors.length, (row) => errors[row] === null);
   rows.sort((one, other) => dueYear(one) - dueYear(other) || (measured(other) ?? 0) - (measured(one) ?? 0));
@@ -24,7 +25,8 @@ export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
     const outlet = new Outlet("div");
     showDialog(nameOf(row), outlet.node).classList.add("wide");
     outlet.show(async (signal) => {
-      const request = { sections: historyOf(card, sections, surveys, row), ...plan, on_error: "row" };
+      const history = historyOf(card, sections, isRepeat(row) ? null : surveys, row);
+      const request = { sections: history, ...plan, on_error: "row" };
       const answered = (await post(card, "forecast", request, signal)).predictions;
       return forecastPanel(card, plan, [answered.find(({ error }) => !error)]);
     });

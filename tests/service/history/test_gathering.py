@@ -67,31 +67,31 @@ def test_id_direction_and_lane_tell_sections_apart(model, places, sections):
 
 
 @pytest.mark.parametrize(
-    ("table", "cause", "answered"),
+    ("table", "length_km", "flagged"),
     [
-        (rows({}, {"iri_m_km": 3.0}), "differ but have its latest survey_date", 0),
-        (rows({"survey_date": None}, {"survey_date": None, "length_km": 4.0}), "has no survey_date", 0),
-        (rows({}, {"survey_date": None}), "has no survey_date", 1),
-        (rows({"direction": 1}, {"direction": -1}, {}), "does not say which", 2),
+        (rows({}, {}, {}), 10, 3),
+        (rows({}, {"iri_m_km": 3.0, "length_km": 4.0}), 4, 2),
+        (rows({"survey_date": None}, {"survey_date": None, "iri_m_km": 1.0}), 10, 2),
+        (rows({}, {"survey_date": None, "length_km": 4.0}), 10, 2),
+        (rows({"direction": 1}, {"direction": -1}, {}), 20, 1),
     ],
 )
-def test_rows_that_cannot_be_told_apart_name_their_id_and_are_in_no_total(
-    model, caplog, table, cause, answered
+def test_rows_that_cannot_be_told_apart_are_each_answered_but_count_once(
+    model, caplog, table, length_km, flagged
 ):
-    errors = [row["error"] for row in model.forecast(table)]
-    assert (len(errors), errors.count(None)) == (len(table), answered)
-    assert all(error.startswith("id: 'A' is on") and cause in error for error in errors if error)
-    assert model.network_summary(table)[0]["sections"] == answered
-    assert "cannot be told apart are in no total. Their ids: 'A'" in caplog.text
+    answers, first = model.forecast(table), model.network_summary(table)[0]
+    assert [row["predicted_iri_m_km"][0] for row in answers] == [row["iri_m_km"] for row in table]
+    assert sum("repeated_id" in row["flags"] for row in answers) == flagged
+    assert (first["length_km"], first["sections"] + first["repeated_rows"]) == (length_km, len(table))
+    assert "with their id: 'A'." in caplog.text
 
 
-@pytest.mark.parametrize("date", ["2024-06-01", None])
-def test_an_exact_repeat_counts_once_and_is_named(model, caplog, date):
-    table = rows(*[{"survey_date": date}] * 3)
-    (row,) = model.forecast(table)
-    assert ("repeated_rows" in row["flags"], row["surveys_used"]) == (True, 1)
-    assert model.network_summary(table)[0]["length_km"] == 10
-    assert "count once. Their ids: 'A'" in caplog.text
+def test_a_table_pasted_twice_has_the_same_forecasts_and_totals(model):
+    table = synthetic_network(30)
+    once, twice = model.forecast(table), model.forecast(pl.concat([table, table]))
+    assert_frame_equal(twice.drop("flags"), pl.concat([once, once]).drop("flags"))
+    once, twice = model.network_summary(table), model.network_summary(pl.concat([table, table]))
+    assert_frame_equal(twice, once.with_columns(repeated_rows=pl.lit(30, pl.Int64)))
 
 
 def test_a_bad_earlier_survey_keeps_its_place_and_a_bad_latest_one_fails_the_section(model):

@@ -100,6 +100,7 @@ def test_the_summary_weights_by_length_and_counts_what_it_left_out(model, caplog
     summary = model.network_summary(NETWORK, years=4, threshold=3, bands="2.2,3.5")
     assert {name: value for name, value in summary[0].items() if not name.endswith(("_low", "_high"))} == {
         **{"year": 0, "sections": 3, "failed_sections": 1, "sections_without_length": 1, "length_km": 4},
+        "repeated_rows": 0,
         **{"sections_with_borrowed_spread": 0, "basis": "sections", "treated_km": 0, "treated_sections": 0},
         **{"mean_iri_m_km": pytest.approx(2.575), "unweighted_mean_iri_m_km": pytest.approx(12.1 / 3)},
         **{"due_km": 1, "due_sections": 2, "past_threshold_km": 1, "past_threshold_sections": 2},

@@ -11,18 +11,26 @@ import pytest
 import pavecast
 from pavecast.errors import InputError, LimitError
 from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
+from pavecast.tables.layout import Wanted
 from pavecast.tables.options import Limits, TableOptions
 from pavecast.tables.uploads import encode_results, read_upload
 from tests.service.tables.samples import SECTIONS, workbook_of
 
 LAOS = pavecast.load("laos")
 ROOMY = Limits()
+FOR_IRI = Wanted(LAOS.job("iri").fields, LAOS.job("iri").alternatives)
 SECTION = {"surface": "ac", "age_years": 5, "cumulative_esal": 100_000}
 
 
 def answer(content, form, wanted_form, job_name="iri", **options):
     job, options = LAOS.job(job_name), TableOptions.of(options)
-    upload = read_upload(content.encode() if isinstance(content, str) else content, form, job, options, ROOMY)
+    upload = read_upload(
+        content.encode() if isinstance(content, str) else content,
+        form,
+        Wanted.by(job, job.options()),
+        options,
+        ROOMY,
+    )
     return encode_results(job.run(upload.sections, job.options()), wanted_form, upload, options, job.outputs)
 
 
@@ -61,7 +69,7 @@ def test_a_table_with_no_rows_is_answered(form, job_name):
     if form is GEOJSON:
         assert orjson.loads(content)["features"] == []
     elif form is not JSON_LINES:
-        upload = read_upload(content, form, LAOS.job("iri"), TableOptions(), ROOMY)
+        upload = read_upload(content, form, FOR_IRI, TableOptions(), ROOMY)
         assert (upload.kept.height, upload.kept.columns[-1]) == (0, "error")
 
 
@@ -158,7 +166,7 @@ def test_csv_text_that_a_spreadsheet_would_run_is_escaped():
 
 def test_results_can_stand_beside_ids_or_alone():
     job = LAOS.job("iri")
-    upload = read_upload(SECTIONS.encode(), CSV, job, TableOptions(), ROOMY)
+    upload = read_upload(SECTIONS.encode(), CSV, FOR_IRI, TableOptions(), ROOMY)
     results = job.run(upload.sections, job.options())
     assert encode_results(results, CSV, upload.ids()).splitlines()[1].startswith(b"007,")
     assert encode_results(results, CSV, None).startswith(b"predicted_iri_m_km,")
@@ -167,9 +175,9 @@ def test_results_can_stand_beside_ids_or_alone():
 @pytest.mark.parametrize("form", FORMATS.values(), ids=FORMATS)
 def test_too_many_rows_are_refused(form):
     content = answer(SECTIONS, CSV, form)
-    assert read_upload(content, form, LAOS.job("iri"), TableOptions(), Limits(rows=2)).sections.size == 2
+    assert read_upload(content, form, FOR_IRI, TableOptions(), Limits(rows=2)).sections.size == 2
     with pytest.raises(LimitError, match="more than 1 rows"):
-        read_upload(content, form, LAOS.job("iri"), TableOptions(), Limits(rows=1))
+        read_upload(content, form, FOR_IRI, TableOptions(), Limits(rows=1))
 
 
 LONG_NOTES = pa.Table.from_pylist([SECTION | {"note": "x" * 20_000}] * 100)
@@ -194,7 +202,7 @@ def test_a_small_upload_that_unpacks_past_the_limit_is_refused(name):
     content, form = SWOLLEN[name]
     assert len(content) < 100_000
     with pytest.raises(LimitError, match="unpacks"):
-        read_upload(content, form, LAOS.job("iri"), TableOptions(), Limits(unpacked_bytes=1_000_000))
+        read_upload(content, form, FOR_IRI, TableOptions(), Limits(unpacked_bytes=1_000_000))
 
 
 @pytest.mark.parametrize(
@@ -204,4 +212,4 @@ def test_a_cut_upload_is_refused(form):
     content = answer(SECTIONS, CSV, form)
     for length in (0, 3, 20, len(content) // 2, len(content) - 30):
         with pytest.raises(InputError):
-            read_upload(content[:length], form, LAOS.job("iri"), TableOptions(), ROOMY)
+            read_upload(content[:length], form, FOR_IRI, TableOptions(), ROOMY)

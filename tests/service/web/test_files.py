@@ -47,7 +47,6 @@ def test_a_dropped_network_shows_its_condition_and_its_failed_rows_as_text(visit
     negative, gravel = table_rows(page, "Failed rows")
     assert (negative[:2], gravel[:2]) == (["4", "C"], ["5", MARKUP])
     assert negative[2].startswith("age_years: ")
-    expect(page.get_by_text("4 rows hold only 3 ids")).to_be_visible()
     press(page, "2 failed: see why")
     expect(panel(page, "Rows that failed")).to_be_focused()
     press(page, MARKUP)
@@ -79,6 +78,25 @@ def test_the_download_has_every_row_under_the_shown_options(visit, tmp_path):
     assert first[header.index("predicted_iri_in_mi_y0")] == pytest.approx(63.36)
 
 
+def test_a_history_is_one_section_and_opens_with_its_past(visit, service):
+    page = visit("/#mndot/file")
+    readings = dict(zip(range(2019, 2025), (1.1, 1.25, 1.4, 1.6, 1.8, 2.0), strict=True))
+    lines = "".join(f"A,ac,{year}-07-01,{iri},4\n" for year, iri in readings.items())
+    text = f"id,surface,survey_date,iri_m_km,length_km\n{lines}B,ac,,1,2\nB,ac,,1,2\n"
+    upload(page, text)
+    expect(panel(page, "The file")).to_contain_text("3 of 3 sections answered, from 8 surveys")
+    expect(panel(page, "The file")).to_contain_text("with their id: 'B'")
+    headers = {"content-type": "text/csv", "accept": "application/json"}
+    answer = service.client.post(
+        "/v1/models/mndot/forecast?summary=true", content=text, headers=headers
+    ).json()
+    last, iri = answer["summary"][-1], answer["predictions"][0]["predicted_iri_m_km"]
+    expect(panel(page, "Condition by year")).to_contain_text("Of 6 km")
+    expect(panel(page, "Mean roughness, by length")).to_contain_text(f"to {last['mean_iri_m_km_high']:.2f}.")
+    page.get_by_role("button", name="A", exact=True).click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"from {iri[0]:.2f} to {iri[-1]:.2f} m/km")
+
+
 def test_sections_are_counted_when_some_have_no_length(visit):
     page = visit("/#ltpp/file")
     upload(page, HEADER + "A,ac,5,90000,1.0,6\nB,ac,9,90000,3.4,\n")
@@ -98,7 +116,7 @@ def test_a_section_opens_with_its_own_date_and_treatment(visit, service):
     section |= {"treatment_year": 2, "treated_iri_m_km": 1}
     upload(page, f"{','.join(section)}\n{','.join(map(str, section.values()))}\n")
     fill(page, start_year=2027)
-    expect(panel(page, "Treatments")).to_contain_text("treats 1 section by 2037")
+    expect(panel(page, "Treatments")).to_contain_text("treat 1 section by 2037")
     press(page, "Row 2")
     answer = service.client.post("/v1/models/ltpp/forecast", json={"sections": [section], "start_year": 2027})
     iri = answer.json()["predictions"][0]["predicted_iri_m_km"]

@@ -1,5 +1,6 @@
 """One typed section."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browsing import fill, panel, press, settle, table_rows
@@ -46,6 +47,18 @@ def test_a_model_without_a_band_says_so(visit):
     expect(panel(page, "Which rules fire")).to_contain_text("one rule")
 
 
+@pytest.mark.parametrize("model", ["ltpp", "mndot"])
+def test_the_rules_are_those_behind_the_forecast(visit, service, model):
+    page = visit(f"/#{model}")
+    fill(page, age_years="", iri_m_km=3)
+    example = service.client.get(f"/v1/models/{model}").json()["jobs"]["forecast"]["example"]
+    (row,) = predictions(service, f"{model}/forecast", example | {"age_years": None, "iri_m_km": 3})
+    expect(panel(page, "Which rules fire")).to_contain_text(
+        f"roughen by {row['predicted_iri_m_km'][1] - 3:.3f} m/km"
+    )
+    assert [text.count(" is ") for text, *_ in table_rows(page, "Rules")] == [3] * 8
+
+
 def test_the_rules_come_strongest_first_and_flags_are_plain(visit, service):
     page = visit("/#demo-laos")
     section = {"surface": "ac", "age_years": 9.5, "annual_esal": 30_000}
@@ -69,7 +82,6 @@ def test_a_bad_value_is_named_and_leaves_no_old_answer(visit):
     page = visit("/#ltpp")
     for name, text, message in [
         ("age_years", "-3", "Age: must be a number from 0 to 100"),
-        ("age_years", "", "Age: is"),
         ("age_years", "1,200", "Age: write a plain number"),
         ("years", "500", "Horizon: "),
     ]:

@@ -57,7 +57,8 @@ def test_growing_traffic_never_smooths_a_road_even_if_its_family_is_smoother_und
     model = imported(fis_text.replace("[10 2 120]", "[30 -1 120]").encode())
     section = {"age_years": [10] * 3, "annual_esal": [1e4] * 3, "iri_m_km": [2] * 3}
     iri, _, _ = run(model, "forecast", {"years": 5}, **section, traffic_growth_percent=[-20, 0, 20])
-    assert_allclose(iri[:, 5], 2 + 5 * 29 / 63.36)
+    # The family gains 30 in/mi a year with no traffic, and 29 with this. A busier road is never the smoother.
+    assert_allclose(iri[:, 5], 2 + 5 * 30 / 63.36)
 
 
 def test_traffic_growth_reaches_a_system_that_takes_aadt(fis_text):
@@ -104,7 +105,10 @@ def test_each_of_our_systems_is_its_fis_file_and_the_printed_steps(evalfis):
     for bundle, stem in stems:
         runner, random = FuzzyRunner(bundle.files, stem), np.random.default_rng(0)
         descriptor = runner.descriptor
-        values = {feed.column: random.uniform(0, 1.5 * feed.trained[1], 200) for feed in descriptor.feeds}
+        values = {
+            feed.column: random.uniform(0, 1.5 * (feed.trained or feed.held)[1], 200)
+            for feed in descriptor.feeds
+        }
         expected = runner.run(values)
         values |= {"min": np.minimum, "max": np.maximum, "log": np.log, "exp": np.exp}
         values["fis"] = read_fis(write_fis(descriptor.system))
@@ -130,7 +134,7 @@ def test_the_laos_equations_come_back_from_matlab_unchanged(tmp_path):
         (("import-fis", file, "--out", "mine", "--surface", "ac", *inputs), "--overwrite"),
         (("import-fis", "mine/model.json", "--out", "other", "--surface", "ac"), "no [System]"),
         (("export-fis", "laos", "--surface", "ac", "--out", file), "--overwrite"),
-        (("export-fis", "laos"), "one of dbst, ac"),
+        (("export-fis", "laos"), "one of ac, dbst"),
         (("export-fis", "laos", "--surface", "ac", "--growth"), "no growth system"),
     ):
         assert cause in command(*arguments, status=2).stderr

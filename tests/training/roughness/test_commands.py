@@ -42,7 +42,7 @@ def test_a_model_of_the_example_scores_it_and_is_flagged_synthetic(folder):
 
 def test_the_report_has_each_part_and_keeps_text_as_text(folder):
     page = (folder / "mine/report.html").read_text("utf-8")
-    for words in ("Typical error on unseen roads", "synthetic data", "Descriptive statistics", "back-test"):
+    for words in ("alone, on unseen roads", "synthetic data", "Descriptive statistics", "back-test"):
         assert words in page
     assert "&lt;b&gt;Us" in page
     (rules,) = folder.glob("mine/report-tables/??-rules-for-dbst.csv")

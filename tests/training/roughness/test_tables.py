@@ -50,7 +50,7 @@ def test_its_report_can_be_drawn(name, paper):
         (network(sites=2), {}, "8 usable rows and needs 12"),
         (network(age_years=np.full(160, 4.0)), {}, "same age"),
         (network(iri_m_km=np.full(160, 2.0)), {}, "same IRI"),
-        (network(annual_esal=None), {}, "give one of cumulative_esal"),
+        (network(annual_esal=None), {"paper": True}, "needs each survey's age and load"),
         (network(), {"grid": (40, 40)}, "1,600 rules.*smaller --grid"),
         (network(), {"grid": (9, 9), "paper": True, "order": "linear"}, "81 rules.*at most 37"),
         (network(), {"grid": (2, 2, 2)}, "has 2 inputs"),
@@ -82,7 +82,7 @@ def test_bad_rows_and_rare_surfaces_are_left_out_and_counted():
     ).bundle.card
     assert card.parts["iri"]["surfaces"] == ["ac"]
     assert "2 of 160 rows were left out (age_years" in card.notes[0]
-    assert "concrete was left out: it has 4 usable rows" in card.notes[1]
+    assert "concrete has no family curve: it has 4 usable rows" in card.notes[1]
     assert "154 surveys" in card.description
 
 

@@ -50,7 +50,6 @@ class Series:
     @classmethod
     def of(cls, sections: Sections) -> "Series":
         """From checked rows. Those that failed, or have no id, no measurement or no time, are unused."""
-        sections.labels.setdefault("id", sections.label("id"))
         records = survey_records(sections)
         records = records[~records["failed"] & ~np.isnan(records["iri_m_km"])]
         section, unplaced = section_numbers(records)
@@ -61,7 +60,7 @@ class Series:
         surface = sections.label("surface").codes[records["row"]]
         ids = sections.label("id")
         id_ranks = np.argsort(np.argsort(np.array(ids.names, object)))[ids.codes[records["row"]]]
-        keys = (records["content"], records["iri_m_km"], clock_years, surface * ~dated, section, id_ranks)
+        keys = (records["iri_m_km"], clock_years, surface * ~dated, section, id_ranks)
         order = np.lexsort(keys)
         order = order[(~np.isnan(clock_years) & ~unplaced)[order]]
         order = order[differs_from_previous(*(key[order] for key in keys))]

@@ -109,12 +109,13 @@ def _card(
         f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}"
     ] * bool(fitted)
     methods += ["Growth: a Kalman filter on each section's history, and an ANFIS for the rate"] * bool(grown)
+    used = sum(surface in by_name or surface in grown for surface in table.sections.label("surface").tolist())
     family_part = {"iri": IriPart(surfaces=tuple(by_name)).model_dump(mode="json")} if fitted else {}
     return Card(
         name=settings.name,
         kind="iri",
         description=f"{lead}Roughness of {', '.join(by_name | grown)} by ANFIS, fitted to "
-        f"{table.sections.size:,} {'synthetic ' * synthetic}surveys.",
+        f"{used:,} {'synthetic ' * synthetic}surveys.",
         method=". ".join(methods),
         synthetic=synthetic,
         data_credit=settings.credit,
