@@ -1,7 +1,7 @@
 """What every job offers to the transports."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
@@ -105,6 +105,10 @@ class Job(ABC, Generic[OptionsT]):
     def years_each(self, options: OptionsT) -> int:
         """How many values a yearly column holds for one row."""
         return 1
+
+    def work_each(self, options: OptionsT, given_fields: Collection[str]) -> int:
+        """Roughly, the time that a section takes, in plain result rows."""
+        return self.rows_each
 
     def summary(self, options: OptionsT) -> Summary | None:
         """An empty network summary, if this job has one."""

@@ -1,5 +1,6 @@
 """Writes results as JSON, in rows or in columns."""
 
+import io
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
@@ -41,14 +42,22 @@ def as_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[
     return rows
 
 
-def as_dumped_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[orjson.Fragment]:
-    """Block by block, since a row as Python objects takes many times the room of its text."""
-    blocks = []
+def dump_with_rows(
+    answer: dict[str, Any], results: Results, ids: Ids, whole_numbers: Collection[str]
+) -> bytes:
+    """The answer, with the results as its `predictions`.
+
+    Block by block into one buffer, since a row as Python objects takes many times the room of its text.
+    """
+    model, *others = (dump({name: value})[1:-1] for name, value in answer.items())
+    written = io.BytesIO()
+    written.write(b'{%b,"predictions":[' % model)
     for start in range(0, results.faults.size, _SECTIONS_A_BLOCK):
         stop = min(start + _SECTIONS_A_BLOCK, results.faults.size)
         rows = as_rows(results.of_sections(start, stop), ids and ids[start:stop], whole_numbers)
-        blocks.append(orjson.Fragment(dump(rows)[1:-1]))
-    return blocks
+        written.writelines([b"," * (start > 0), dump(rows)[1:-1]])
+    written.writelines([b",".join([b"]", *others]), b"}"])
+    return written.getvalue()
 
 
 def joined_by_code(pieces: Sequence[bytes], codes: NDArray[Any]) -> bytes:

@@ -1,6 +1,7 @@
 """A prediction request: as it arrived, and once it has been read."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -54,6 +55,10 @@ class Request(ABC):
     @abstractmethod
     def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply: ...
 
+    def given_fields(self) -> Collection[str]:
+        """The names of the columns, where they are known before the sections are read."""
+        return ()
+
     def keep_only(self, rows: Codes, sections: Sections) -> None:
         """A section's earlier surveys get no answer of their own."""
         self.row_numbers = rows if self.row_numbers is None else self.row_numbers[rows]
@@ -61,8 +66,7 @@ class Request(ABC):
     @property
     def work(self) -> int:
         """Roughly, the time that it will take, in plain result rows."""
-        job = self.endpoint.job
-        return self.size * job.rows_each * (1 + job.years_each(self.choices.job) // 10)
+        return self.size * self.endpoint.job.work_each(self.choices.job, self.given_fields())
 
     def answer(self) -> Reply:
         names = self.endpoint.model.card.name, self.endpoint.job.name

@@ -1,12 +1,12 @@
 """Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pavecast.columns import Codes, Labels, Sections
 from pavecast.errors import InputError
-from pavecast.http.encodings.json_results import Ids, as_columns, as_dumped_rows, as_rows, dump
+from pavecast.http.encodings.json_results import Ids, as_columns, as_rows, dump, dump_with_rows
 from pavecast.http.encodings.json_sections import parse_json, take_sections
 from pavecast.http.encodings.json_size import check_json_size
 from pavecast.http.inference.endpoints import Endpoint
@@ -21,7 +21,7 @@ from pavecast.tables.options import Limits
 if TYPE_CHECKING:
     from pavecast.tables.reader import Batch
 
-_MOST_ROWS_SHARING_A_CALL = 32
+_MOST_ROWS_SHARING_A_CALL, _MOST_WORK_SHARING_A_CALL = 32, 200
 _LONGEST_NOTES_HEADER = 2000
 
 
@@ -38,12 +38,7 @@ class V1Request(Request):
         if not delivery.yearly:
             kept = {name: column for name, column in results.columns.items() if not _is_yearly(column)}
             shown = replace(results, columns=kept)
-        predictions = (
-            as_dumped_rows(shown, ids, endpoint.whole_numbers)
-            if (delivery.layout or self.layout) == "rows"
-            else as_columns(shown, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
-        )
-        answer: dict[str, Any] = {"model": endpoint.stamp, "predictions": predictions}
+        answer: dict[str, Any] = {"model": endpoint.stamp}
         notes: list[str] = []
         if delivery.summary and (summary := endpoint.job.summary(self.choices.job)):
             summary.add(sections, results)
@@ -55,7 +50,10 @@ class V1Request(Request):
                 answer["surveys"] = self._as_read(self.surveys.take(~self.surveys.faults.failed))
         if self.upload is not None or notes:
             answer["notes"] = [*(self.upload.notes if self.upload else ()), *notes]
-        return Reply(dump(answer))
+        if (delivery.layout or self.layout) == "rows":
+            return Reply(dump_with_rows(answer, shown, ids, endpoint.whole_numbers))
+        columns = as_columns(shown, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
+        return Reply(dump({"model": endpoint.stamp, "predictions": columns} | answer))
 
     def _as_read(self, sections: Sections) -> dict[str, Any]:
         read, fields = sections.labels | sections.numbers, self.endpoint.reader.fields
@@ -98,16 +96,22 @@ class JsonRequest(V1Request):
         given, self.given = self.given, []
         return self.endpoint.reader.sections(given, self.size, self.choices.job.group_column)
 
+    def given_fields(self) -> Collection[str]:
+        if isinstance(self.given, dict):
+            return self.given
+        return {name for row in self.given if isinstance(row, dict) for name in row}
+
     @property
     def can_share(self) -> bool:
         """Whether its answer is just JSON rows, which `answer_together` can cut from a longer list."""
         plain = self.wanted is None and not self.choices.delivery.shapes_json
         if not (plain and self.layout == "rows" and self.size <= _MOST_ROWS_SHARING_A_CALL):
             return False
+        if self.endpoint.job.histories is None:
+            return True
         # Shared rows are not gathered, as one client's ids mean nothing to another's.
-        return self.choices.job.group_column is None and (
-            self.size == 1 or self.endpoint.job.histories is None or not _ids_repeat(self.given)
-        )
+        is_alone = self.size == 1 or not _ids_repeat(self.given)
+        return is_alone and self.choices.job.group_column is None and self.work <= _MOST_WORK_SHARING_A_CALL
 
 
 class FileRequest(V1Request):

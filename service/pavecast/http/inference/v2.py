@@ -1,5 +1,6 @@
 """The Open Inference Protocol: each column is a tensor, and so is each result."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,9 @@ class TensorRequest(Request):
             for output in message.outputs or ()
         }
         self.wants_only_binary = all(self._is_binary.values()) if self._is_binary else by_default
+
+    def given_fields(self) -> Collection[str]:
+        return [tensor.name for tensor in self._message.inputs]
 
     def sections(self) -> tuple[Sections, Ids]:
         reader = self.endpoint.reader

@@ -38,6 +38,9 @@ class Curves:
             else:
                 assert isinstance(kind, GrowthCurve)
                 self._by_case.append(kind.unmeasured)
+        self.climbs_load_ladder = any(
+            isinstance(x, FamilyCurves) and not x.is_a_rising_line for x in self.measured
+        )
         errors = (
             x.growth.shared if isinstance(x, GrowthCurve) else BORROWED_SHARED_ERROR for x in self.measured
         )

@@ -56,7 +56,7 @@ class FamilyCurves:
         self._load_columns = [name for name in YEARLY_LOADS if name in self.drivers]
         self._rungs = _LOAD_RUNGS * max([1.0, *((feeds[place].trained or (0, 1))[1] for place in loads)])
         lines = rule_lines(system.descriptor.system)
-        self._is_a_rising_line = (
+        self.is_a_rising_line = (
             len(lines) == 1
             and not (system.descriptor.outcome.held or any(feeds[at].held or feeds[at].log for at in loads))
             and bool((lines[0, loads] >= 0).all())
@@ -109,7 +109,7 @@ class FamilyCurves:
 
     def _with_traffic_in_order(self, course: _Course, state: State, elapsed_years: Floats) -> Floats:
         growth = state.traffic_growth
-        if self._is_a_rising_line and (growth is None or (growth >= 0).all()):
+        if self.is_a_rising_line and (growth is None or (growth >= 0).all()):
             return course(state, elapsed_years)
         if growth is not None and self._load_columns:
             course = _in_order_of_growth(course)

@@ -1,5 +1,6 @@
 """From checked rows to forecast columns."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -122,6 +123,16 @@ class ForecastJob(Job[ForecastOptions]):
 
     def years_each(self, options: ForecastOptions) -> int:
         return options.years + 1
+
+    def work_each(self, options: ForecastOptions, given_fields: Collection[str]) -> int:
+        grows = TRAFFIC_GROWTH.name in given_fields or options.traffic_growth_percent is not None
+        work = (1 + (options.years + 1) // 10) * (5 if grows and self.curves.families else 1)
+        if self.curves.climbs_load_ladder:
+            work *= 7
+        if options.treated_iri_m_km is not None or TREATED_IRI.name in given_fields:
+            # Every year can start a new life, and under growing traffic no two are alike.
+            work *= 5 + options.years * grows
+        return work
 
     def summary(self, options: ForecastOptions) -> NetworkSummary:
         return NetworkSummary(options, options.bands_or(self.part.bands))
