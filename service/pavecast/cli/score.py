@@ -92,7 +92,9 @@ def _score(
                 stack.enter_context(whole_file(summary_file)),
             )
         table = stack.enter_context(open_table(file, Wanted.by(job, options), table_options))
-        refuse_if_too_long(table, destination.form, job.rows_each)
+        # A history has far fewer answers than rows.
+        if not (job.histories and {"id", "survey_date"} <= table.reader.layout.places.keys()):
+            refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, tally, show_progress)
             destination.write(frames, table, table_options)

@@ -9,7 +9,7 @@ _PLAIN_NAMES = {
     "cumulative_esal": "cumulative load",
     "iri_m_km": "IRI",
     "own_trend_percent": "own trend",
-    "trucks_in_aadt": "trucks a day",
+    "trucks_in_aadt": "truck traffic",
     "aadt": "AADT",
 }
 

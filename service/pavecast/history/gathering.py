@@ -17,14 +17,21 @@ from pavecast.history.identity import (
     surface_key,
     survey_records,
 )
-from pavecast.history.periods import recorded_periods
+from pavecast.history.periods import latest_marked, recorded_periods
 from pavecast.history.state import PAST_COLUMNS, Past, past_at_each_survey
 from pavecast.history.tracking import Variation
 from pavecast.results import Flag
 
 # 1 on a row that is answered but is in no total, as another row stands for its section.
 EXTRA_ROW = "history.extra_row"
-_KEPT_ROW = np.dtype([("row", np.int64), ("extra", np.bool_), ("past", np.float64, len(PAST_COLUMNS))])
+_KEPT_ROW = np.dtype(
+    [
+        ("row", np.int64),
+        ("extra", np.bool_),
+        ("length_km", np.float64),
+        ("past", np.float64, len(PAST_COLUMNS)),
+    ]
+)
 
 
 class Resolved(NamedTuple):
@@ -91,6 +98,11 @@ class Histories:
 
         kept = np.empty(np.count_nonzero(is_kept), _KEPT_ROW)
         kept["row"], kept["extra"] = records["row"][is_kept], (~lasts | unplaced)[is_kept]
+        # A length that was given once need not be given again, and without it the km would be too few.
+        firsts = differs_from_previous(section)
+        kept["length_km"] = records["length_km"][latest_marked(firsts | ~np.isnan(records["length_km"]))][
+            is_kept
+        ]
         kept["past"] = np.where((is_latest & is_good)[is_kept, None], past[section[is_kept]], np.nan)
         flags = kept["past"][:, Past._fields.index("flags")]
         flags[:] = np.nan_to_num(flags) + is_repeat[is_kept] * float(Flag.REPEATED_ID)
@@ -124,4 +136,6 @@ def with_past(sections: Sections, is_kept: Mask, kept: Records, first_row: int =
     columns = np.full((len(PAST_COLUMNS) + 1, rows.size), np.nan)
     columns[:-1, at], columns[-1, at] = kept["past"].T, kept["extra"]
     sections.numbers |= dict(zip((*PAST_COLUMNS, EXTRA_ROW), columns, strict=True))
+    if "length_km" in sections.numbers:
+        sections.numbers["length_km"][at] = kept["length_km"]
     return rows, sections

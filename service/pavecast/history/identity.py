@@ -19,7 +19,7 @@ PLACE_FIELDS = (
     Field("direction", "number", "With `id` and `lane`, it tells sections apart", is_key=True),
     Field("lane", "number", "With `id` and `direction`, it tells sections apart", is_key=True),
 )
-MEASUREMENT_FIELDS = tuple(FIELDS[name] for name in ("survey_date", "age_years", "iri_m_km"))
+MEASUREMENT_FIELDS = tuple(FIELDS[name] for name in ("survey_date", "age_years", "iri_m_km", "length_km"))
 
 # Text is held as its 64-bit hash, and 0 is blank.
 _RECORD = np.dtype(

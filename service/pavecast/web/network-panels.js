@@ -120,7 +120,7 @@ function meanPanel({ plan, years, mean, meanRange, last, byLength }) {
   return panel(
     byLength ? "Mean roughness, by length" : "Mean roughness",
     `The mean IRI goes from ${twoPlaces(mean[0])} to ${twoPlaces(mean.at(-1))} m/km by ${last}.`,
-    html("p.support", `That has a ${meanRange}.`),
+    html("p.support", `In ${last}: ${meanRange}.`),
     chart({
       title: "Mean IRI by year",
       height: 230,

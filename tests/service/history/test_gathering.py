@@ -86,6 +86,12 @@ def test_rows_that_cannot_be_told_apart_are_each_answered_but_count_once(
     assert "with their id: 'A'." in caplog.text
 
 
+def test_a_length_need_not_be_repeated_on_later_surveys(model):
+    lengths = {"2020": 9.0, "2022": 7.0, "2024": None}
+    table = rows(*({"survey_date": f"{year}-06-01", "length_km": km} for year, km in lengths.items()))
+    assert model.network_summary(table)[0]["length_km"] == 7
+
+
 def test_a_table_pasted_twice_has_the_same_forecasts_and_totals(model):
     table = synthetic_network(30)
     once, twice = model.forecast(table), model.forecast(pl.concat([table, table]))

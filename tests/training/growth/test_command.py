@@ -49,5 +49,5 @@ def test_every_table_is_shown_and_saved_with_totals_by_group(tmp_path):
     assert all(table["title"] in shown for table in tables.values())
     assert [row["threshold_m_km"] for row in tables["forecast_thresholds"]["rows"]] == [2]
     cells = {(row["group"], row["year"]) for row in tables["forward_groups"]["rows"]}
-    assert cells == {(str(district), year) for district in (9, 10, 11) for year in (2015, 2016, 2017)}
+    assert cells == {(str(district), str(year)) for district in (9, 10, 11) for year in (2015, 2016, 2017)}
     assert sum(row["pairs"] for row in tables["forecast_reliability"]["rows"]) > 1000

@@ -104,7 +104,7 @@ def totals(tests: Sequence[Backtest], threshold_m_km: float, label: str | None =
         for at, (expected, low, high, seen, by_drift) in enumerate(columns.T.round(3).tolist()):
             code, own_year = cells[:, at].astype(int).tolist()
             rows.append(
-                {"total": name, "group": labels.names[code] if code >= 0 else None, "year": own_year}
+                {"total": name, "group": labels.names[code] if code >= 0 else None, "year": str(own_year)}
                 | {"sections": int(counts[at]), "seen": seen, "expected": expected, "low": low, "high": high}
                 | {"in_range": low <= seen <= high, "by_drift": by_drift}
             )

@@ -25,7 +25,9 @@ _OVERRUN = 1.2
 
 
 def axis_label(feed: Feed) -> str:
-    return column_in_words(feed.column).capitalize() + (f" ({feed.unit})" if feed.unit else "")
+    return column_in_words(feed.column).capitalize().replace("Iri", "IRI").replace("Aadt", "AADT") + (
+        f" ({feed.unit})" if feed.unit else ""
+    )
 
 
 def draw_errors(figure: Figure, fitted: FittedSurface) -> None:

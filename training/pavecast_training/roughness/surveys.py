@@ -124,9 +124,7 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
 
     families: list[Surveys] = []
     if np.isnan(sections.number("age_years")).all():
-        notes += ["The table has no ages, so there is no family curve and no `iri` job."] * bool(
-            sections.size
-        )
+        notes += ["The table has no ages, so there is no family curve and no iri job."] * bool(sections.size)
     else:
         families, family_notes = _families(sections.take(np.arange(sections.size)), loads, extras)
         notes += family_notes

@@ -7,7 +7,7 @@ from pavecast.history.state import Past
 from pavecast.jobs.forecast.part import SharedError
 
 # What a model that was not fitted to repeat surveys borrows from the reference data: the half-widths of the
-# band after t years are these times (1 + t) to that power. docs/accuracy-forecast.md has their test.
+# band after t years are these times (1 + t) to that power. docs/accuracy-forecast.md has its test.
 _BORROWED_BELOW, _BORROWED_ABOVE, _BORROWED_POWER = 0.08, 0.1, 0.62
 # The half-widths for a section that was never measured.
 BORROWED_UNMEASURED = 0.6
