@@ -24,6 +24,8 @@ from pavecast.results import Flag
 
 # 1 on a row that is answered but is in no total, as another row stands for its section.
 EXTRA_ROW = "history.extra_row"
+# The roughest run of one visit over the smoothest.
+_WIDEST_RUNS = 1.25
 _KEPT_ROW = np.dtype(
     [
         ("row", np.int64),
@@ -84,29 +86,40 @@ class Histories:
         is_placed = ~unplaced & (is_latest | np.isfinite(day))
         is_kept = is_latest | ~is_good | ~is_placed
         is_repeat = is_good & is_kept & (unplaced | (np.bincount(section, is_good & is_kept) > 1)[section])
-
-        # The same reading twice is one survey. Where the latest readings disagree, each stands alone.
-        is_survey = (
-            is_good & is_placed & differs_from_previous(section, day, iri, age, records["surface"], is_good)
-        )
-        has_past = np.bincount(section, is_survey & is_latest) == 1
-        is_survey &= has_past[section]
-        past = np.full((has_past.size, len(PAST_COLUMNS)), np.nan)
-        past[has_past] = np.transpose(
-            self._past(records[is_survey], section[is_survey]).take(is_latest[is_survey])
-        )
+        # The same reading twice is one survey.
+        is_new = differs_from_previous(section, day, iri, age, records["surface"], is_good)
+        is_survey = is_good & is_placed & is_new
+        past = self._latest_pasts(records[is_survey], section[is_survey], is_latest[is_survey], lasts.sum())
 
         kept = np.empty(np.count_nonzero(is_kept), _KEPT_ROW)
         kept["row"], kept["extra"] = records["row"][is_kept], (~lasts | unplaced)[is_kept]
         # A length that was given once need not be given again, and without it the km would be too few.
-        firsts = differs_from_previous(section)
-        kept["length_km"] = records["length_km"][latest_marked(firsts | ~np.isnan(records["length_km"]))][
-            is_kept
-        ]
+        with_length = latest_marked(differs_from_previous(section) | ~np.isnan(records["length_km"]))
+        kept["length_km"] = records["length_km"][with_length[is_kept]]
         kept["past"] = np.where((is_latest & is_good)[is_kept, None], past[section[is_kept]], np.nan)
         flags = kept["past"][:, Past._fields.index("flags")]
         flags[:] = np.nan_to_num(flags) + is_repeat[is_kept] * float(Flag.REPEATED_ID)
         return Resolved(records["row"][~is_kept], kept)
+
+    def _latest_pasts(self, surveys: Records, section: Codes, is_latest: Mask, section_count: int) -> Floats:
+        """[sections, columns]; NaN where a section's latest rows must each stand alone.
+
+        Several readings that end a history are runs of one visit if they are close. Otherwise they may be
+        different roads, or one road under different assumptions.
+        """
+        lasts = np.roll(differs_from_previous(section), -1)
+        firsts_of_day = latest_marked(differs_from_previous(section, is_latest))
+        iri_m_km, surface, ends_history = (
+            surveys["iri_m_km"],
+            surveys["surface"],
+            section[firsts_of_day - 1] == section,
+        )
+        are_runs = (iri_m_km < _WIDEST_RUNS * iri_m_km[firsts_of_day]) & (surface == surface[firsts_of_day])
+        is_alone = firsts_of_day == np.arange(section.size)
+        chosen = lasts & is_latest & (is_alone | (are_runs & ends_history & (firsts_of_day > 0)))
+        pasts = np.full((section_count, len(PAST_COLUMNS)), np.nan)
+        pasts[section[chosen]] = np.transpose(self._past(surveys, section).take(chosen))
+        return pasts
 
     def _past(self, records: Records, section: Codes) -> Past:
         clock_years, surfaces = np.nan_to_num(records["survey_date"]) / DAYS_A_YEAR, records["surface"]

@@ -86,6 +86,14 @@ def test_rows_that_cannot_be_told_apart_are_each_answered_but_count_once(
     assert "with their id: 'A'." in caplog.text
 
 
+def test_several_runs_of_the_latest_visit_share_the_history(model):
+    earlier = {"survey_date": "2020-06-01", "iri_m_km": 1.3}
+    one, other = model.forecast(rows(earlier, {"iri_m_km": 2.0}, {"iri_m_km": 2.06}))
+    assert (one["predicted_iri_m_km"], one["surveys_used"]) == (other["predicted_iri_m_km"], 3)
+    apart = model.forecast(rows(earlier, {"iri_m_km": 2.0}, {"iri_m_km": 3.5}))
+    assert [row["predicted_iri_m_km"][0] for row in apart] == [2.0, 3.5]
+
+
 def test_a_length_need_not_be_repeated_on_later_surveys(model):
     lengths = {"2020": 9.0, "2022": 7.0, "2024": None}
     table = rows(*({"survey_date": f"{year}-06-01", "length_km": km} for year, km in lengths.items()))

@@ -3,6 +3,7 @@
 `pytest -s` prints the figures of docs/accuracy-forecast.md.
 """
 
+import os
 from functools import cache
 from itertools import product
 
@@ -18,8 +19,8 @@ from pavecast.jobs.contract import GROUP
 from pavecast.jobs.forecast.spread import borrowed_half_widths
 from pavecast.tables.reading import read_sections
 from pavecast_training.growth import scores
-from pavecast_training.growth.backtest import Forecasts, is_within
-from pavecast_training.growth.fit import state_of
+from pavecast_training.growth.backtest import Forecaster, Forecasts, forecast_pairs, is_within
+from pavecast_training.growth.fit import fit_surface, state_of
 from pavecast_training.growth.forward import totals
 from pavecast_training.growth.part import fit_growth
 from pavecast_training.roughness.surveys import training_fields, training_table
@@ -192,3 +193,28 @@ def test_the_borrowed_spread_holds_about_a_plain_drift(backtests, name):
     error = np.log(forecasts.later_m_km / forecasts.drift_m_km)
     print(name, f"borrowed: {np.mean(error < -below):.3f} under, {np.mean(error > above):.3f} over")
     assert 0.85 <= np.mean((-below <= error) & (error <= above)) <= 0.95
+
+
+@pytest.mark.parametrize(("name", "surface"), [("ltpp", 0), ("ltpp", 1), ("mndot", 0)])
+@pytest.mark.parametrize("site_count", [12, 40])
+def test_a_small_table_does_about_as_well_as_drift_and_its_band_holds(backtests, name, surface, site_count):
+    growth, drivers = backtests(name)
+    series, found = growth.backtests[surface].series.sampled(40_000, 0), []
+    sites = np.unique(series.site[series.scored_pairs.earlier])
+    for seed in range(20 if os.environ.get("PAVECAST_ALL_DRAWS") else 5):
+        is_seen = np.isin(series.site, np.random.default_rng(seed).choice(sites, site_count, replace=False))
+        seen, rest = series.take(is_seen), series.take(~is_seen)
+        with threadpool_limits(1):
+            fitted = fit_surface(seen, "any", drivers, seed)
+        model = Forecaster(fitted.state_at_each_survey, fitted.as_served(), 1.0)
+        own = forecast_pairs(model, rest, rest.scored_pairs, seen).within(1, 10)
+        count, maes = (
+            scores.counted(own, 2.0),
+            [scores.errors(own, x)["mae_m_km"] for x in ("forecast", "drift")],
+        )
+        found.append([*maes, scores.coverage_percent(own), count["expected"] / count["seen"]])
+    mae, drift_mae, coverage, ratio = np.array(found).T
+    spans = [(x.min().round(1), x.max().round(1)) for x in (coverage, ratio)]
+    print(name, surface, site_count, f"{mae.mean():.3f} {drift_mae.mean():.3f}", sum(mae < drift_mae), *spans)
+    assert mae.mean() < 1.1 * drift_mae.mean()
+    assert 83 <= coverage.mean() <= 95
