@@ -18,6 +18,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "start": serving.start_and_memory,
     "bulk": bulk.large_requests,
     "files": files.against_pandas,
+    "polars": files.against_polars,
     "histories": files.histories,
     "fitting": fitting.against_toolbox,
     "interfaces": interfaces.every_job,

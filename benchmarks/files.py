@@ -1,4 +1,4 @@
-"""Files through the command line, whole process, against a pandas script."""
+"""Files through the command line, whole process, against pandas and polars scripts."""
 
 import os
 from pathlib import Path
@@ -31,10 +31,7 @@ def against_pandas(scratch: Path) -> Rows:
 
     sections("iri", _LARGE).write_csv(source)
     ours, pandas = score("iri", source, out), run(script)
-    our_iri, their_iri = (
-        pl.read_csv(file, columns=["predicted_iri_m_km"]).to_numpy() for file in (out, theirs)
-    )
-    np.testing.assert_allclose(our_iri, their_iri, rtol=1e-12)
+    _assert_same_iri(out, theirs)
     theirs.unlink()
     yield against(
         "Ten million rows, CSV", _shown(ours), f"pandas {_shown(pandas)}", pandas.seconds / ours.seconds, 5
@@ -45,6 +42,22 @@ def against_pandas(scratch: Path) -> Rows:
         sections(job, _LARGE).write_parquet(source)
         ours = score(job, source, out)
         yield against(f"Ten million rows, Parquet, `{job}`", _shown(ours), "1,000 MB", 1000 / ours.peak_mb, 1)
+
+
+def against_polars(scratch: Path) -> Rows:
+    source, out, theirs = scratch / "in.csv", scratch / "out.csv", scratch / "polars.csv"
+    script = [peer_python("scripts"), PEERS / "with_polars.py", SHIPPED / "ltpp", source, theirs]
+    sections("iri", 3_000_000).write_csv(source)
+    ours_s, polars_s = in_turn(lambda: score("iri", source, out).seconds, lambda: run(script).seconds)
+    _assert_same_iri(out, theirs)
+    yield against(
+        "Three million rows, CSV", duration(ours_s), f"polars {duration(polars_s)}", polars_s / ours_s, 1
+    )
+
+
+def _assert_same_iri(*files: Path) -> None:
+    ours, theirs = (pl.read_csv(file, columns=["predicted_iri_m_km"]).to_numpy() for file in files)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-12)
 
 
 def histories(scratch: Path) -> Rows:

@@ -52,7 +52,7 @@ def surveys(rows: int, each: int) -> pl.DataFrame:
     return pl.select(
         id=pl.lit("S") + pl.Series(section).cast(pl.String),
         surface=pl.Series(["ac", "ac", "concrete"]).gather(section % 3),
-        survey_date=pl.date(pl.Series(2025 - each + year), 7, 1),
+        survey_date=pl.date(pl.lit(pl.Series(2025 - each + year)), 7, 1),
         aadt=pl.Series(aadt[section]),
         truck_percent=9,
         length_km=1.6,

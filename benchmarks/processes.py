@@ -25,7 +25,7 @@ _PEER_PACKAGES = {
     "mlserver": ["mlserver==1.7.1", "httptools", "onnxruntime"],
     "kserve": ["kserve==0.21.0", "onnxruntime"],
     "fastapi": ["fastapi", "uvicorn[standard]", "orjson", "onnxruntime"],
-    "scripts": ["anfis-toolbox==0.2.2", "pandas", "onnxruntime"],
+    "scripts": ["anfis-toolbox==0.2.2", "pandas", "polars", "onnxruntime"],
 }
 
 Command = Sequence[str | Path]

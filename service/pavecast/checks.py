@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pavecast.columns import Labels, Sections
-from pavecast.fields import Field, standard_choice
+from pavecast.fields import DAYS_A_YEAR, SURFACING_DATE, Field
 
 
 def check(sections: Sections, fields: Iterable[Field]) -> None:
@@ -22,6 +22,14 @@ def check(sections: Sections, fields: Iterable[Field]) -> None:
             _check_text(sections, field)
         else:
             _check_number(sections, field)
+
+
+def age_from_dates(sections: Sections) -> None:
+    """Turn `surfacing_date` into the age at `survey_date`, for each row that gives no age of its own."""
+    days = sections.number("survey_date") - sections.numbers.pop(SURFACING_DATE.name)
+    sections.faults.add(days < 0, SURFACING_DATE.name, "is later than the survey date")
+    given = sections.number("age_years")
+    sections.numbers["age_years"] = np.where(np.isnan(given), days / DAYS_A_YEAR, given)
 
 
 def must_be(field: Field) -> str:
@@ -53,8 +61,7 @@ def _check_text(sections: Sections, field: Field) -> None:
         sections.faults.add(given.codes < 0, field.name, _is_missing(field))
     if not field.choices:
         return
-    code_of = {choice: code for code, choice in enumerate(field.choices)}
-    recoded = [code_of.get(name if name in code_of else standard_choice(name), -1) for name in given.names]
+    recoded = list(map(field.code_of, given.names))
     codes = np.array([*recoded, -1], np.intp)[given.codes]
     if -1 in recoded:
         sections.faults.add((codes < 0) & (given.codes >= 0), field.name, must_be(field))

@@ -1,7 +1,7 @@
 """Errors whose message is meant for the user. Each transport maps them to its own form."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Problem(NamedTuple):
@@ -23,6 +23,9 @@ class PavecastError(Exception):
 
 class InputError(PavecastError, ValueError):
     """A table, a request or an option cannot be used."""
+
+    # For a table with open questions: how it was read so far, and their possible answers.
+    reading: dict[str, Any] | None = None
 
     def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
         super().__init__(message)

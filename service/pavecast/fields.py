@@ -1,6 +1,7 @@
 """The one table of input fields. It drives pydantic, the column checks, OpenAPI and the docs."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -26,6 +27,7 @@ class Field:
     spellings: tuple[str, ...] = ()
     # For a text field: the only values that a given model takes.
     choices: tuple[str, ...] = ()
+    choices_are_format_1: bool = False
     required: bool = False
     # Its values only tell rows apart, so text that names no number gets a number of its own.
     is_key: bool = False
@@ -33,8 +35,15 @@ class Field:
     def as_required(self) -> Self:
         return replace(self, required=True)
 
-    def one_of(self, choices: tuple[str, ...]) -> Self:
-        return replace(self, choices=choices)
+    def one_of(self, choices: tuple[str, ...], bundle_format: int = 2) -> Self:
+        return replace(self, choices=choices, choices_are_format_1=bundle_format == 1)
+
+    def code_of(self, text: str) -> int:
+        """The place of the choice that a text names, however it is spelt; -1 if it names none."""
+        if text in self.choices:
+            return self.choices.index(text)
+        name = format_1_name(text) if self.choices_are_format_1 else standard_choice(text)
+        return self.choices.index(name) if name in self.choices else -1
 
     @property
     def accepted(self) -> str:
@@ -98,6 +107,8 @@ _TABLE = (
     Field("pcr", "number", "Pavement condition rating", low=0, high=100),
 )
 FIELDS = {field.name: field for field in _TABLE}
+# With `survey_date`, it stands for `age_years`.
+SURFACING_DATE = Field("surfacing_date", "date", "The day of the last surfacing", low=-25567, high=84005)
 LANE_INDICES = ("iri_m_km", "rut_mm", "crack_index", "crack_pct", "ravelling_pct", "texture_mm", "psi", "pcr")
 
 _CHOICE_SPELLINGS = {
@@ -126,12 +137,25 @@ def field_named(name: str) -> Field:
     )
 
 
+def words_in(text: str) -> list[str]:
+    """Runs of letters and digits. Many scripts write vowels as marks, which count as neither."""
+    if text.isascii():
+        return re.findall(r"[A-Za-z0-9]+", text)
+    return "".join(x if x.isalnum() or unicodedata.category(x)[0] == "M" else " " for x in text).split()
+
+
 def plain_name(text: str) -> str:
     """Lower case with underscores, so that ` Chip Seal` and `chip-seal` are one name."""
-    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+    return "_".join(words_in(unicodedata.normalize("NFC", text.casefold())))
 
 
 def standard_choice(text: str) -> str:
-    """The standard spelling of a value such as a surface."""
-    name = plain_name(text)
+    """The standard spelling of a value such as a surface. A closing sign is part of it, as in `AC+`."""
+    name, sign = plain_name(text), re.search(r"[+-]*$", text.rstrip()[-3:])
+    return _CHOICE_SPELLINGS.get(name, name) + (sign[0] if sign and name else "")
+
+
+def format_1_name(text: str) -> str:
+    """A name as a bundle of format 1 holds it: without its marks and signs."""
+    name = re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
     return _CHOICE_SPELLINGS.get(name, name)

@@ -61,6 +61,10 @@ class Model:
         summary: TableT = self._scorer("forecast", options).summarise(table)
         return summary
 
+    def reading(self, table: object, job: str | None = None, **options: Any) -> dict[str, Any]:
+        """How a job, by default the model's last, would read the table, with any open questions."""
+        return self._scorer(job or self.job_names[-1], options).reading(table)
+
     def _score(self, job_name: str, table: TableT, options: dict[str, Any]) -> TableT:
         scored: TableT = self._scorer(job_name, options).score(table)
         return scored

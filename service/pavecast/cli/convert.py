@@ -1,19 +1,36 @@
 """`pavecast convert`."""
 
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
+from pavecast.cli.reading import print_in_full, save
 from pavecast.tables.reading import open_table
 from pavecast.tables.scoring import Tally, refuse_if_too_long
 from pavecast.tables.standard import EVERY_FIELD, standard_frames
 
 
 def convert(
-    file: TableFile, /, *, out: OutFile = None, format: OutFormat = None, table: TableFlags = USUAL_TABLE
+    file: TableFile,
+    /,
+    *,
+    out: OutFile = None,
+    format: OutFormat = None,
+    save_reading: Annotated[
+        Path | None, Parameter(help="A file to save the reading in, for --reading.")
+    ] = None,
+    table: TableFlags = USUAL_TABLE,
 ) -> None:
-    """Rewrite a file as a long table in standard names and units, to see how it is read."""
+    """Rewrite a file as a long table in standard names and units, and show how it was read."""
     destination, tally = Destination.of(out, format), Tally()
-    refuse_overwriting(file, out)
+    refuse_overwriting(file, out, *([save_reading] if save_reading else []))
     with open_table(file, EVERY_FIELD, table) as opened, progress(destination) as show_progress:
         refuse_if_too_long(opened, destination.form)
-        destination.write(standard_frames(opened, tally, show_progress), opened, table, brief=False)
+        destination.write(standard_frames(opened, tally, show_progress), opened, table)
+    print_in_full(opened.reader.reading())
+    if save_reading:
+        save(opened.reader.reading(), save_reading)
     finish("Converted", opened, tally)

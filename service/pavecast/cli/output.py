@@ -1,7 +1,6 @@
 """Where a command's table goes, and what the command says about the run."""
 
 import os
-import re
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -14,16 +13,16 @@ import polars as pl
 from pavecast.cli.text_table import text_table
 from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
-from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
+from pavecast.tables.formats import CSV, FILE_FORMATS, Format, FormatName, format_to_write
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import STANDARD_INPUT, Table, print_notes
+from pavecast.tables.report import Report
 from pavecast.tables.scoring import Tally
 from pavecast.tables.writing import whole_file, write_frames
 
 EXIT_ROWS_FAILED = 1
 _EXIT_BY_SIGNAL = 128
 _MOST_ROWS_SHOWN = 24
-_YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
 
 
 class Destination(NamedTuple):
@@ -35,20 +34,24 @@ class Destination(NamedTuple):
     @classmethod
     def of(cls, path: Path | None, format_name: FormatName | None) -> Self:
         path = None if path == STANDARD_INPUT else path
-        form = FORMATS[format_name] if format_name else format_to_write(path) if path else CSV
+        form = FILE_FORMATS[format_name] if format_name else format_to_write(path) if path else CSV
         return cls(path, form, path is None and format_name is None and sys.stdout.isatty())
 
     def write(
-        self, frames: Iterator[pl.DataFrame], table: Table, options: TableOptions, brief: bool = True
+        self,
+        frames: Iterator[pl.DataFrame],
+        table: Table,
+        options: TableOptions,
+        report: Report | None = None,
     ) -> None:
-        """With `brief`, a terminal is shown only the id and the results, and of the years only three."""
+        """With a `report`, a terminal is shown only its key answers."""
         if self.is_terminal:
-            _show(frames, table, brief)
+            _show(frames, table, report)
             return
         # As an exception, a request to stop clears away the unfinished file.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_EXIT_BY_SIGNAL + number))
         with whole_file(self.path) as file:
-            write_frames(frames, file, self.form, table.origin, options)
+            write_frames(frames, file, self.form, table.origin, options, report)
 
 
 def refuse_overwriting(source: Path, *targets: Path | None) -> None:
@@ -92,41 +95,13 @@ def finish(verb: str, table: Table, tally: Tally) -> None:
         sys.exit(EXIT_ROWS_FAILED)
 
 
-def _show(frames: Iterator[pl.DataFrame], table: Table, brief: bool) -> None:
+def _show(frames: Iterator[pl.DataFrame], table: Table, report: Report | None) -> None:
     first = next(frames)
     rows = first.height + sum(frame.height for frame in frames)
     shown = first.head(_MOST_ROWS_SHOWN)
-    names = [name for name in shown.columns if shown[name].count()]
-    if brief:
-        names = _brief(names, table)
+    wanted = [*table.origin.keys, *report.answers_among(shown.columns)] if report else shown.columns
+    names = [name for name in dict.fromkeys(wanted) if name in shown.columns and shown[name].count()]
     print(text_table(shown.select(names)))
     if rows > shown.height or len(names) < first.width:
         part = f"{shown.height:,} of {rows:,} rows and {len(names)} of {first.width} columns"
         print(f"Shown: {part}; --out FILE writes all.", file=sys.stderr)
-
-
-def _brief(names: list[str], table: Table) -> list[str]:
-    layout = table.reader.layout
-    telling = ("surface", "age_years", "chainage_km", "direction")
-    keys = (
-        [layout.id_header]
-        if layout.id_header
-        else [layout.places[n].header for n in telling if n in layout.places]
-    )
-    start = next(
-        (at for at, name in enumerate(names) if name.startswith("predicted_") and name not in table.headers),
-        None,
-    )
-    results = names[start:] if start is not None else [name for name in names if name == "error"]
-    last = max((int(found[2]) for name in results if (found := _YEAR_COLUMN.fullmatch(name))), default=0)
-
-    def is_shown(name: str) -> bool:
-        if not (found := _YEAR_COLUMN.fullmatch(name)):
-            return True
-        return int(found[2]) == last or (
-            int(found[2]) in (0, last // 2)
-            and found[1].startswith(("predicted", "condition"))
-            and not found[1].endswith(("_low", "_high"))
-        )
-
-    return [*(name for name in keys if name in names), *filter(is_shown, results)]

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
+from pavecast.cli.reading import print_briefly
 from pavecast.cli.summary import print_summary
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.options import ForecastOptions
@@ -18,6 +19,7 @@ from pavecast.tables.joining import summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import open_table
+from pavecast.tables.report import Report
 from pavecast.tables.scoring import Tally, refuse_if_too_long, scored_frames
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.writing import whole_file, write_frames
@@ -81,7 +83,7 @@ def _score(
 ) -> None:
     destination = Destination.of(out, format_name)
     refuse_overwriting(file, out, summary_file)
-    job = load(model).job(job_name)
+    job = (loaded := load(model)).job(job_name)
     options = given or job.options()
     tally = Tally(summary=job.summary(options))
     with ExitStack() as stack:
@@ -97,10 +99,13 @@ def _score(
             refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, tally, show_progress)
-            destination.write(frames, table, table_options)
+            destination.write(
+                frames, table, table_options, Report(loaded.card, job, options, lambda: tally.summary)
+            )
         if tally.summary is not None:
             print_summary(tally.summary, options.group_column)
             if summary_file:
                 years = summary_frame(tally.summary.rows())
                 write_frames(iter([years]), summary_sink, summary_form, Origin(), table_options)
+    print_briefly(table.reader.reading())
     finish("Scored", table, tally)

@@ -77,9 +77,8 @@ class Histories:
             np.nan_to_num(records[x], nan=-np.inf) for x in ("survey_date", "iri_m_km", "age_years")
         )
         order = np.lexsort((-records["row"], age, iri, ~records["failed"], day, section))
-        records, section, unplaced, day, iri, age = (
-            x[order] for x in (records, section, unplaced, day, iri, age)
-        )
+        records, section, unplaced = records[order], section[order], unplaced[order]
+        day, iri, age = day[order], iri[order], age[order]
 
         lasts = np.roll(differs_from_previous(section), -1)
         is_latest, is_good = day == day[lasts][section], ~records["failed"]

@@ -1,5 +1,6 @@
 """Picks the formats of a request and its answer. None stands for JSON."""
 
+from email.message import Message
 from functools import lru_cache
 
 from litestar.datastructures import Accept
@@ -28,3 +29,9 @@ def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format |
     if wanted is None:
         raise HttpError(406, f"Accept must allow one of {', '.join(MEDIA_TYPES)}")
     return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted)
+
+
+def charset(content_type: bytes) -> str | None:
+    header = Message()
+    header["content-type"] = content_type.decode("latin-1")
+    return header.get_content_charset()

@@ -101,7 +101,8 @@ def _call(model: str, job: str | None, scope: Any) -> Call:
             raise HttpError(400, "Inference-Header-Content-Length must be a number of bytes")
         return Call(model, None, b"", query, json_length=None if length is None else int(length))
     sent, wanted = media.formats(headers.get(b"content-type", b""), headers.get(b"accept", b""))
-    return Call(model, job, b"", query, sent, wanted)
+    charset = media.charset(headers[b"content-type"]) if sent else None
+    return Call(model, job, b"", query, sent, wanted, charset=charset)
 
 
 async def _send(reply: Reply, send: Any) -> None:

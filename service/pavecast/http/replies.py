@@ -50,6 +50,8 @@ def refusal(error: PavecastError, *, open_inference: bool) -> Reply:
     }
     if isinstance(error, InputError):
         problem["errors"] = [found._asdict() for found in error.problems]
+        if error.reading:
+            problem["reading"] = error.reading
     return Reply(orjson.dumps(problem), PROBLEM_JSON, status, headers)
 
 

@@ -70,7 +70,7 @@ class IriJob(Job[Options]):
         self._needed_by_some = {name: np.append(by, False) for name, by in needing.items() if not by.all()}
         own = [field_named(name) for name in used]
         self.fields = (
-            FIELDS["surface"].one_of(self.surfaces).as_required(),
+            FIELDS["surface"].one_of(self.surfaces, bundle.card.format_version).as_required(),
             *(field if field.name in self._needed_by_some else field.as_required() for field in own),
             *(field for field in TRAFFIC_FIELDS if self._takes_traffic and field.name not in used),
         )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pavecast.errors import InputError, LimitError, quoted
 
-FormatName = Literal["csv", "tsv", "xlsx", "parquet", "arrow", "arrows", "jsonl", "geojson"]
+FormatName = Literal["csv", "tsv", "xlsx", "parquet", "arrow", "arrows", "jsonl", "geojson", "gpkg"]
 # Below the header.
 WORKBOOK_ROWS = 1_048_575
 
@@ -44,32 +44,56 @@ JSON_LINES = Format(
     "jsonl", "JSON Lines", (".jsonl", ".ndjson"), ("application/jsonl", "application/x-ndjson")
 )
 GEOJSON = Format("geojson", "GeoJSON", (".geojson",), ("application/geo+json",))
+GEOPACKAGE = Format("gpkg", "a GeoPackage", (".gpkg",), ("application/geopackage+sqlite3",), nested=False)
 
+# Those of the service, which keeps uploads away from GDAL.
 FORMATS = {
     form.name: form for form in (CSV, TSV, XLSX, PARQUET, ARROW_FILE, ARROW_STREAM, JSON_LINES, GEOJSON)
 }
 BY_MEDIA_TYPE = {media_type: form for form in FORMATS.values() for media_type in form.media_types}
-BY_SUFFIX = {suffix: form for form in FORMATS.values() for suffix in form.suffixes}
+FILE_FORMATS = FORMATS | {GEOPACKAGE.name: GEOPACKAGE}
+BY_SUFFIX = {suffix: form for form in FILE_FORMATS.values() for suffix in form.suffixes}
 
 _BY_OPENING = {
     b"PK\x03\x04": XLSX,
+    b"\xd0\xcf\x11\xe0": XLSX,
     b"PAR1": PARQUET,
+    b"SQLite format 3\0": GEOPACKAGE,
     b"ARROW1": ARROW_FILE,
     b"\xff\xff\xff\xff": ARROW_STREAM,
 }
+_NOT_TABLES = {
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"GIF89a": "an image",
+    b"II*\0": "an image",
+    b"MM\0*": "an image",
+    b"{\\rtf": "a text document",
+    b"\x1f\x8b": "a gzip archive",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"\0\x01\0\0Standard ": "an Access database",
+}
+
+
+def not_a_table(what: str) -> InputError:
+    return InputError(f"This is {what}, which Pavecast does not read; save its table as CSV or .xlsx")
 
 
 def format_to_write(path: Path) -> Format:
     if form := BY_SUFFIX.get(path.suffix.lower()):
         return form
-    suffixes = ", ".join(form.suffixes[0] for form in FORMATS.values())
+    suffixes = ", ".join(form.suffixes[0] for form in FILE_FORMATS.values())
     raise InputError(f"Cannot tell which format to write from {quoted(path.name)}; end it with {suffixes}")
 
 
 def format_to_read(opening: bytes, named: Format | None) -> Format:
     """Binary formats go by their first bytes, as a pipe has no name and `.arrow` is used for two."""
-    if opening.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError("This is an old (.xls) or password-protected workbook; save it as a plain .xlsx")
+    for magic, what in _NOT_TABLES.items():
+        if opening.startswith(magic):
+            raise not_a_table(what)
+    if opening.startswith(b"\0\0\x27\x0a"):
+        raise InputError("This is one part of a shapefile; zip it with its .shx, .dbf and .prj files")
     for magic, form in _BY_OPENING.items():
         if opening.startswith(magic):
             return form

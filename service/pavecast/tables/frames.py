@@ -18,12 +18,14 @@ from pavecast.columns import Codes
 from pavecast.errors import InputError, quoted
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
+from pavecast.tables.account import QuestionError
 from pavecast.tables.cells.text import read_labels, without_objects
 from pavecast.tables.headers import unique_names
 from pavecast.tables.joining import earlier_names, joined, result_columns, summary_frame, text_column
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reader import Batch, Reader, plan_of
+from pavecast.tables.plan import Plan, plan_of
+from pavecast.tables.reader import Batch, Reader
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk
 
@@ -67,28 +69,32 @@ class Scorer:
             _log.warning(note)
         return held.like(summary_frame(summary.rows()))
 
+    def reading(self, table: Any) -> dict[str, Any]:
+        held = _held(table)
+        chunk = Chunk.numbered(
+            pl.DataFrame(list(map(held.column, range(len(held.headers)), held.headers))), 0
+        )
+        reader = Reader(chunk, plan_of(tuple(held.headers), self._wanted, self._table_options), self._wanted)
+        try:
+            reader.read(chunk)
+        except QuestionError as error:
+            return error.reading or {}
+        return reader.reading().as_data()
+
     def ids(self, table: Any) -> pl.Series | None:
         """Each row's id as the job compares them, if its rows can be surveys of one section."""
         held = _held(table)
-        header = plan_of(tuple(held.headers), self._wanted, self._table_options).layout.id_header
-        if header is None or self._job.histories is None:
+        plan = plan_of(tuple(held.headers), self._wanted, self._table_options)
+        if plan.layout.id_header is None or self._job.histories is None:
             return None
-        return text_column(header, read_labels(held.column(held.headers.index(header), header)))
+        ids = plan.additions.added_to(_chunk_of(held, plan)).cells[plan.layout.id_header]
+        return text_column("id", read_labels(ids))
 
     def _run(self, held: "_Held") -> tuple[Batch, Codes | None, Results]:
         """The rows that are answered, their places in the table unless that is all, and their results."""
-        headers = tuple(held.headers)
-        wide, layout = plan = plan_of(headers, self._wanted, self._table_options)
-        read = {place.header for place in (*layout.places.values(), *layout.ends.values())}
-        cells = pl.DataFrame(
-            [
-                held.column(at, name)
-                for at, name in enumerate(headers)
-                if wide or name in read or name == layout.group_header
-            ]
-        )
-        chunk = Chunk.numbered(cells, first_row=0)
-        self._reader = self._reader or Reader(chunk, plan, self._wanted, self._table_options)
+        plan = plan_of(tuple(held.headers), self._wanted, self._table_options)
+        chunk = _chunk_of(held, plan)
+        self._reader = self._reader or Reader(chunk, plan, self._wanted)
         batch = self._reader.read(chunk)
         rows, sections = self._job.gather(batch.sections)
         batch = batch.answered(rows, sections)
@@ -98,6 +104,12 @@ class Scorer:
         if self._raises:
             results.faults.raise_if_any(rows)
         return batch, rows, results
+
+
+def _chunk_of(held: "_Held", plan: Plan) -> Chunk:
+    needed = set(plan.headers_needed(held.headers))
+    cells = pl.DataFrame([held.column(at, name) for at, name in enumerate(held.headers) if name in needed])
+    return Chunk.numbered(cells, first_row=0)
 
 
 @contextmanager

@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 from pavecast.errors import InputError, quoted
-from pavecast.fields import FIELDS, Field
+from pavecast.fields import FIELDS, LANE_INDICES, SURFACING_DATE, Field, format_1_name, words_in
 from pavecast.tables.units import BUMP_INTEGRATOR, Unit, stem_of, units_of
 
 _LONGEST_HEADER = 300
-SURFACING_DATE = Field("surfacing_date", "date", "The day of the last surfacing", low=-25567, high=84005)
+_MOST_WORDS_IN_A_UNIT = 4
 
 # Beside each field's own name and spellings.
 _STEMS = {
@@ -19,20 +20,36 @@ _STEMS = {
     "site": ("site id",),
     "surface": ("surfacing type", "pavement surface"),
     "age_years": ("surface age",),
-    "cumulative_esal": ("cumulative esals", "cum esal", "cum esals", "total esal", "total esals", "cesal"),
+    "cumulative_esal": (
+        "cumulative esals",
+        "cum esal",
+        "cum esals",
+        "total esal",
+        "total esals",
+        "cesal",
+        "traffic to date",
+        "esals to date",
+    ),
     "annual_esal": ("annual esals", "yearly esals", "esal/year", "esals/year", "esals/yr", "yesal"),
     "truck_percent": ("truck share", "% trucks", "% truck", "heavy vehicles", "hgv"),
     "esal_per_truck": ("esals per truck", "vehicle damage factor", "vdf"),
     "direction_percent": ("direction share", "directional split", "direction factor"),
     "lane_percent": ("lane share", "lane factor"),
-    "iri_m_km": ("international roughness index", "roughness iri", "last iri", "current iri"),
-    "survey_date": ("date of survey", "date surveyed", "inspection date", "survey year"),
+    "iri_m_km": (
+        "international roughness index",
+        "roughness iri",
+        "last iri",
+        "current iri",
+        "mri",
+        "mean roughness index",
+    ),
+    "survey_date": ("date of survey", "date surveyed", "inspection date", "survey year", "visit date"),
     "surfacing_date": (
         *("date of surfacing", "last surfacing", "last surfaced", "resurfacing date", "construction date"),
         *("last overlay", "date of last overlay", "overlay date", "date of last surfacing"),
         *("last surfacing date", "surfacing year", "year surfaced", "construction year", "year built"),
     ),
-    "length_km": ("section length", "segment length"),
+    "length_km": ("section length", "segment length", "project length"),
     "traffic_growth_percent": ("growth", "growth rate", "traffic growth rate"),
     "road": ("road name", "road no", "road number", "road id", "route id", "nh number", "nh no"),
     "chainage_km": ("ch",),
@@ -76,11 +93,13 @@ class Meaning(NamedTuple):
     end: Literal["start", "end"] | None = None
     unclear: bool = False
     mapped: bool = False
+    # The header names a year too, as in `IRI 2024`.
+    dated: bool = False
 
 
 def words_of(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("%", " percent ").replace("\u00d7", "x")
-    words = [word for word in re.findall(r"[^\W_]+", plain) if word not in _FILLERS]
+    words = [word for word in words_in(plain) if word not in _FILLERS]
     # "in mm" is a unit, and so is "in/mi".
     following = [*words[1:], "mi"]
     return [w for w, after in zip(words, following, strict=False) if w != "in" or after in ("mi", "mile")]
@@ -107,8 +126,28 @@ def split_lane(header: str) -> tuple[Lane | None, str]:
     return Lane(side.lower() if side else None, int(tag[2])), label
 
 
-def spellings_of(unit: Unit) -> set[str]:
-    return {squashed(spelling) for spelling in (unit.suffix, *unit.spellings)} - {""}
+@cache
+def spellings_of(unit: Unit) -> frozenset[str]:
+    return frozenset(squashed(spelling) for spelling in (unit.suffix, *unit.spellings)) - {""}
+
+
+def unit_named_in(header: str, field: Field) -> Unit | None:
+    """The one unit of that field which the header names, wherever in it that stands."""
+    words = words_of(header[:_LONGEST_HEADER])
+    spans = [
+        (start, stop, unit)
+        for unit in units_of(field)
+        for start, stop in combinations(range(len(words) + 1), 2)
+        if stop - start <= _MOST_WORDS_IN_A_UNIT and "".join(words[start:stop]) in spellings_of(unit)
+    ]
+    # `ESALs` beside `millions` says what is counted, not its scale.
+    spans = [span for span in spans if span[2].suffix] or spans
+    longest = {
+        unit
+        for start, stop, unit in spans
+        if not any(a <= start and stop <= b and b - a > stop - start for a, b, _ in spans)
+    }
+    return longest.pop() if len(longest) == 1 else None
 
 
 def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
@@ -191,7 +230,10 @@ class Vocabulary:
         if meaning is None:
             return None
         end = meaning.end or (_end_in(words_of(header)) if meaning.field.name in _HAVE_ENDS else None)
-        return meaning._replace(unit=meaning.unit or units_of(meaning.field)[0], end=end, mapped=True)
+        # A name such as `iri` or `cumulative_esal` states no unit, and so leaves the header's in force.
+        stated = meaning.unit if meaning.unit and meaning.unit.suffix else None
+        unit = stated or unit_named_in(header, meaning.field) or meaning.unit
+        return meaning._replace(unit=unit, end=end, mapped=True)
 
     def _look_up(self, header: str) -> Meaning | None:
         text = squashed(header)
@@ -202,6 +244,13 @@ class Vocabulary:
         if text in _BARE_LOADS:
             return Meaning(self.fields["cumulative_esal"], unclear=True)
         words = words_of(header)
+        if not text.isascii() and (found := self._known.get(squashed(format_1_name(header)))):
+            # A further input of a format-1 bundle, whose name lost its vowels.
+            return found
+        undated = [word for word in words if not _YEAR.fullmatch(word)]
+        # Traffic or age with a year beside it may be a forecast, but a condition was measured then.
+        if (found := self._known.get("".join(undated))) and found.field.name in LANE_INDICES:
+            return found._replace(dated=True)
         if end := _end_in(words):
             rest = "".join(word for word in words if word not in _ENDS)
             found = self._known.get(rest) or (self._known.get("chainage" + rest) if rest else None)

@@ -1,18 +1,29 @@
 """Decides which column holds each field that is wanted, from the headers alone."""
 
-import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pavecast.errors import InputError, Problem, quoted
-from pavecast.fields import Field, plain_name
+from pavecast.fields import LANE_INDICES, SURFACING_DATE, Field, plain_name
 from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
-from pavecast.tables.headers import SURFACING_DATE, Meaning, Vocabulary, squashed, words_of
+from pavecast.tables.account import Answer, Question
+from pavecast.tables.headers import Meaning, Vocabulary, squashed, unit_named_in, words_of
 from pavecast.tables.options import TableOptions
-from pavecast.tables.units import Unit, name_in, stem_of, units_of
+from pavecast.tables.units import US_SUFFIXES, Unit, name_in, stem_of, units_of
 
-_MOST_HEADERS_LISTED = 12
+_MOST_HEADERS_LISTED, _MOST_HEADERS_OFFERED = 12, 200
+_NOT_MEASURED = {
+    "predicted",
+    "expected",
+    "limit",
+    "target",
+    "threshold",
+    "treated",
+    "trigger",
+    "date",
+    "year",
+}
 _AGE_DATES = {SURFACING_DATE.name, "survey_date"}
 
 
@@ -24,10 +35,12 @@ class Wanted(NamedTuple):
     lane: int | None = None
     # Any one column of the user's, to group results by.
     group_column: str | None = None
+    job_name: str | None = None
 
     @classmethod
     def by(cls, job: Job[Any], options: Options) -> "Wanted":
-        return cls(job.fields, job.alternatives, getattr(job, "surveyed_lane", None), options.group_column)
+        lane = getattr(job, "surveyed_lane", None)
+        return cls(job.fields, job.alternatives, lane, options.group_column, job.name)
 
 
 class Place(NamedTuple):
@@ -36,52 +49,68 @@ class Place(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """By field name. `ends` are the columns that hold a field at the far end of the section."""
+    """By field name. `ends` are the columns that hold a field at the far end of the section.
+
+    A column that one of the `questions` is about has no place. `likely` are unread columns whose header
+    speaks of a measurement that no column was found for.
+    """
 
     places: dict[str, Place]
     ends: dict[str, Place]
     id_header: str | None
+    group_header: str | None
+    likely: tuple[Place, ...]
     notes: tuple[str, ...]
-    group_header: str | None = None
+    questions: tuple[Question, ...]
 
 
 def find_layout(
     headers: tuple[str, ...], vocabulary: Vocabulary, wanted: Wanted, options: TableOptions
 ) -> Layout:
     found = [Place(header, meaning) for header in headers if (meaning := vocabulary.meaning(header))]
-    present = {place.meaning.field.name for place in found}
-    names = {field.name for field in wanted.fields}
-    age_from_dates = "age_years" in names - present and SURFACING_DATE.name in present
-    if age_from_dates:
-        if "survey_date" not in present and options.survey_date is None:
-            raise InputError("The age needs a survey date; add that column, or --survey-date YYYY-MM-DD")
+    unread = [x for x in headers if not vocabulary.meaning(x) and not vocabulary.is_mapped(x)]
+    present = {place.meaning.field.name for place in found} | (
+        {"survey_date"} if options.survey_date else set()
+    )
+    names, questions, notes = {field.name for field in wanted.fields}, [], []
+    if "age_years" in names - present and SURFACING_DATE.name in present:
+        if "survey_date" not in present:
+            advice = "; add that column, or --survey-date YYYY-MM-DD"
+            questions.append(Question("The age needs a survey date", advice=advice))
         names |= _AGE_DATES
+        present.add("age_years")
+    if "length_km" in names - present and _has_a_measured_span(found):
+        names.add("chainage_km")
 
+    questions += _repeats(
+        [place for place in found if place.meaning.field.name in names], headers, vocabulary
+    )
     places: dict[str, Place] = {}
     ends: dict[str, Place] = {}
-    for name in (name for name in vocabulary.fields if name in present & (names | {"id"})):
+    for name in (name for name in vocabulary.fields if name in names or name == "id"):
         for chosen, at_end in ((places, False), (ends, True)):
             rivals = [p for p in found if p.meaning.field.name == name and (p.meaning.end == "end") == at_end]
             if rivals:
-                chosen[name] = _choose(rivals, headers)
-    _drop_or_refuse_unclear(places)
+                chosen[name] = _choose(rivals, questions)
+    for name in ends.keys() & {"lat", "lon"} - places.keys():
+        places[name] = ends.pop(name)
+    available = (present - ends.keys()) | places.keys()
+    questions += _unclear_units(places, "chainage_km" in ends, found)
     ends = {name: _in_unit_of_start(end, places[name]) for name, end in ends.items() if name in places}
     id_header = places["id"].header if "id" in places else None
     if "id" not in names:
         places.pop("id", None)
-
-    available = {*places, *(["age_years"] if age_from_dates else [])}
-    if options.survey_date:
-        available.add("survey_date")
-    _refuse_missing(wanted, available, headers, vocabulary)
-    unread = [
-        header for header in headers if not vocabulary.meaning(header) and not vocabulary.is_mapped(header)
-    ]
-    notes = [*_near_misses((f for f in wanted.fields if f.name not in available), unread)]
-    if age_from_dates:
+    if SURFACING_DATE.name in places:
         notes.append(f"The age is the time from {quoted(places[SURFACING_DATE.name].header)} to the survey")
+
+    questions += _missing(wanted, available, unread, headers)
+    likely = tuple(_likely_measurements((f for f in wanted.fields if f.name not in available), unread))
     group_header = wanted.group_column and _header_named(wanted.group_column, headers, found)
-    return Layout(places, ends, id_header, tuple(notes), group_header)
+    return Layout(places, ends, id_header, group_header, likely, tuple(notes), tuple(questions))
+
+
+def unit_answers(header: str, field: Field, units: Iterable[Unit]) -> tuple[Answer, ...]:
+    return tuple(Answer.mapping(header, name_in(field, unit)) for unit in units)
 
 
 def _header_named(name: str, headers: Sequence[str], found: Sequence[Place]) -> str:
@@ -93,54 +122,81 @@ def _header_named(name: str, headers: Sequence[str], found: Sequence[Place]) -> 
     ):
         if matches:
             return matches[0]
-    listed = ", ".join(map(quoted, headers[:_MOST_HEADERS_LISTED])) + ", ..." * (
-        len(headers) > _MOST_HEADERS_LISTED
+    raise InputError.of(
+        [Problem(None, "by", f"{quoted(name)} is no column of the table; it has {_listed(headers)}")]
     )
-    raise InputError.of([Problem(None, "by", f"{quoted(name)} is no column of the table; it has {listed}")])
 
 
-def mapping_flag(header: str, name: str) -> str:
-    """The option to add, ready to paste into a shell."""
-    mapping = f"{' '.join(header.split())[:100]}={name}"
-    return f"--column {shlex.quote(mapping) if mapping.isprintable() else repr(mapping)}"
+def _listed(headers: Sequence[str]) -> str:
+    more = ", ..." * (len(headers) > _MOST_HEADERS_LISTED)
+    return ", ".join(map(quoted, headers[:_MOST_HEADERS_LISTED])) + more or "none"
 
 
-def unit_flags(header: str, field: Field, units: Sequence[Unit]) -> str:
-    first, *others = (name_in(field, unit) for unit in units)
-    return mapping_flag(header, first) + (f" (or ={', ='.join(others)})" if others else "")
-
-
-def _choose(rivals: Sequence[Place], headers: Sequence[str]) -> Place:
+def _choose(rivals: Sequence[Place], questions: list[Question]) -> Place:
     """A mapped column comes before one with the standard name, and that before any other spelling."""
 
-    def rank(place: Place) -> tuple[bool, bool, bool]:
+    def rank(place: Place) -> tuple[bool, ...]:
         standard = plain_name(place.header) == place.meaning.field.name
-        return place.meaning.mapped, standard, not place.meaning.unclear
+        return place.meaning.mapped, standard, not place.meaning.dated, not place.meaning.unclear
 
-    best, *others = sorted(rivals, key=rank, reverse=True)
-    field = best.meaning.field
-    tied = [place.header for place in others if rank(place) == rank(best)]
-    if not best.meaning.mapped and (repeat := f"{best.header}_2") in headers:
-        tied.append(repeat)
-    if tied and field.name != "id":
-        flag = mapping_flag(tied[0], name_in(field, best.meaning.unit or units_of(field)[0]))
-        rivals_named = f"{quoted(best.header)} and {quoted(tied[0])}"
-        raise InputError(f"Both {rivals_named} could be {field.name}; choose one, as in {flag}")
+    best = max(rivals, key=rank)
+    field, tied = best.meaning.field, [place.header for place in rivals if rank(place) == rank(best)]
+    if len(tied) > 1 and field.name != "id":
+        # To name the field would assert a unit that the header may not, so the others are left unread.
+        answers = tuple(
+            Answer.together(f"Read “{kept[:100]}”", [Answer.mapping(x, "") for x in tied if x != kept])
+            for kept in tied[:_MOST_HEADERS_LISTED]
+        )
+        text = f"{_listed(tied)} could be {field.name}"
+        questions.append(Question(text, answers, tied[0], f"; to read the first, add {answers[0]}"))
     return best
 
 
-def _drop_or_refuse_unclear(places: dict[str, Place]) -> None:
+def _repeats(found: Sequence[Place], headers: Sequence[str], vocabulary: Vocabulary) -> Iterator[Question]:
+    """Pasted blocks repeat several headers, which is one question."""
+    repeated = [
+        header
+        for header, meaning in found
+        if f"{header}_2" in headers and meaning.field.name != "id"
+        if not (meaning.mapped or vocabulary.is_mapped(f"{header}_2"))
+    ]
+    if repeated:
+        answer = Answer.together("Read the first of each", [Answer.mapping(f"{x}_2", "") for x in repeated])
+        text = f"{_listed(repeated)} could be either of two columns of that name"
+        yield Question(text, (answer,), repeated[0], f"; to read the first, add {answer}")
+
+
+def _has_a_measured_span(found: Sequence[Place]) -> bool:
+    """Whether there are a start in a stated unit and an end, whose difference is the length."""
+    chainages = [place.meaning for place in found if place.meaning.field.name == "chainage_km"]
+    starts, ends = ([x for x in chainages if (x.end == "end") == at_end] for at_end in (False, True))
+    return len(starts) == len(ends) == 1 and starts[0].unit is not None and not starts[0].unclear
+
+
+def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Place]) -> Iterator[Question]:
+    """Takes each column whose header leaves its unit open out of `places`."""
     has_traffic = any(name in places and not places[name].meaning.unclear for name in TRAFFIC_FORMS)
+    us_headers = [header for header, meaning in found if meaning.unit and meaning.unit.suffix in US_SUFFIXES]
     for name, (header, meaning) in list(places.items()):
+        field = meaning.field
+        # A length beside two chainages shows its unit by agreeing with them.
+        is_bare = (
+            meaning.unit is None and field.unit in ("km", "mm") and not (name == "length_km" and has_span)
+        )
+        if not (meaning.unclear or (is_bare and us_headers)):
+            continue
+        del places[name]
         if not meaning.unclear:
-            continue
-        if name in TRAFFIC_FORMS and has_traffic:
-            del places[name]
-            continue
-        flags = unit_flags(header, meaning.field, units_of(meaning.field))
-        if squashed(header).startswith("esal"):
-            flags += f", or {mapping_flag(header, 'annual_esal')} if it is one year's load"
-        raise InputError(f"The header {quoted(header)} does not make its unit or scale clear; add {flags}")
+            us_first = sorted(units_of(field), key=lambda unit: unit.suffix not in US_SUFFIXES)
+            text = f"The header {quoted(header)} names no unit, and {quoted(us_headers[0])} is in US units"
+            yield Question(text, unit_answers(header, field, us_first), header)
+        elif not (name in TRAFFIC_FORMS and has_traffic):
+            answers = unit_answers(header, field, units_of(field))
+            if squashed(header).startswith("esal"):
+                answers += (Answer.mapping(header, "annual_esal"),)
+            yield Question(
+                f"The header {quoted(header)} does not make its unit or scale clear", answers, header
+            )
 
 
 def _in_unit_of_start(end: Place, start: Place) -> Place:
@@ -149,37 +205,48 @@ def _in_unit_of_start(end: Place, start: Place) -> Place:
     return Place(end.header, end.meaning._replace(unit=start.meaning.unit, mapped=start.meaning.mapped))
 
 
-def _refuse_missing(
-    wanted: Wanted, available: set[str], headers: Sequence[str], vocabulary: Vocabulary
-) -> None:
+def _missing(
+    wanted: Wanted, available: set[str], unread: Sequence[str], headers: Sequence[str]
+) -> Iterator[Question]:
     groups = [(field.name,) for field in wanted.fields if field.required] + list(wanted.alternatives)
-    missing = [group for group in groups if available.isdisjoint(group)]
-    if not missing:
+    if not (missing := [group for group in groups if available.isdisjoint(group)]):
         return
-    missing = [(*group, SURFACING_DATE.name) if group == ("age_years",) else group for group in missing]
-    unknown = [header for header in headers if not vocabulary.meaning(header)]
-    listed = ", ".join(map(quoted, (unknown or headers)[:_MOST_HEADERS_LISTED]))
-    more = ", ..." if len(unknown or headers) > _MOST_HEADERS_LISTED else ""
-    raise InputError(
-        f"The table has no column for {', nor for '.join(' or '.join(group) for group in missing)}. "
-        f"If it has another name, add {mapping_flag('Its header', missing[0][0])}. "
-        f"{'Headers not understood' if unknown else 'The headers'}: {listed or 'none'}{more}"
-    )
+    if wanted.job_name == "lanes" and {"surface", "age_years"} <= available:
+        yield Question(
+            "This looks like a table of sections for a roughness model, and this model predicts lanes"
+        )
+    elif wanted.job_name in ("iri", "forecast") and {"lane", "chainage_km", "iri_m_km"} <= available:
+        yield Question("This looks like a lane survey, which is for `lanes` and a lanes model such as nh148n")
+    fields = {field.name: field for field in (SURFACING_DATE, *wanted.fields)}
+    for group in missing:
+        group = (*group, SURFACING_DATE.name) if group == ("age_years",) else group
+        answers = [answer for name in group for answer in which_column(fields[name], unread)]
+        answers += [
+            Answer(f"Every row is {x}", "constant", (f"{group[0]}={x}",)) for x in fields[group[0]].choices
+        ]
+        advice = (
+            f". If it has another name, add {Answer.mapping('Its header', stem_of(fields[group[0]]))}; "
+            "or give all rows one value with --constant"
+        )
+        if group == missing[-1] or group[:1] == missing[-1]:
+            advice += (
+                f". {'Headers not understood' if unread else 'The headers'}: {_listed(unread or headers)}"
+            )
+        yield Question(f"The table has no column for {' or '.join(group)}", tuple(answers), advice=advice)
 
 
-def _near_misses(absent: Iterable[Field], unread: Sequence[str]) -> Iterable[str]:
-    """Headers such as `IRI 2023`, which hint at a field that no column was found for."""
-    for field in absent:
-        if (
-            field.name in TRAFFIC_FORMS
-            or field.name.endswith("_percent")
-            or field.name == "id"
-            or field.is_key
-        ):
-            continue
+def which_column(field: Field, unread: Sequence[str]) -> Iterator[Answer]:
+    """Each in the unit that its header names. The bare name leaves any other's to be checked."""
+    for header in unread[:_MOST_HEADERS_OFFERED]:
+        unit = unit_named_in(header, field)
+        yield Answer.mapping(header, name_in(field, unit) if unit else stem_of(field))
+
+
+def _likely_measurements(absent: Iterable[Field], unread: Sequence[str]) -> Iterable[Place]:
+    """Headers such as `IRI_LEFT`. A word such as lane or length means too many things to be such a sign."""
+    for field in (field for field in absent if field.name in LANE_INDICES):
         stems = {squashed(stem) for stem in (stem_of(field), *field.spellings)}
         for header in unread:
             words = words_of(header)
-            if stems.intersection(words) and not words[0].startswith(("predicted", "limit")):
-                yield f"{quoted(header)} was not read; to use it, add {mapping_flag(header, field.name)}"
-                break
+            if stems.intersection(words) and _NOT_MEASURED.isdisjoint(words):
+                yield Place(header, Meaning(field, unit_named_in(header, field)))

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, Self
 
+import orjson
 import pydantic
 
 from pavecast.errors import LimitError
 from pavecast.options import parse_options
 
 BYTES_A_CELL = 16
+_REPEATED = ("column", "value", "constant")
 # Python has other codecs, for host names and for bytes, that no table is saved in.
 _FILE_ENCODINGS = ("utf", "ascii", "cp", "iso", "mac", "gb", "big5", "euc", "shift_jis", "koi8", "tis")
 
@@ -26,7 +28,14 @@ class TableOptions(pydantic.BaseModel):
     column: tuple[str, ...] = pydantic.Field(
         (),
         description="What a column holds, as HEADER=NAME, such as 'Chainage=chainage_m'. "
-        "'HEADER=' leaves a column unread. Repeat it for each column.",
+        "'HEADER=' leaves a column unread. Repeat it for each column. Several mapped to id are joined.",
+    )
+    value: tuple[str, ...] = pydantic.Field(
+        (),
+        description="What a code means, as FIELD:CODE=VALUE, such as 'surface:65=ac'. It may be repeated.",
+    )
+    constant: tuple[str, ...] = pydantic.Field(
+        (), description="A column that the table lacks, as NAME=VALUE, such as 'surface=ac'."
     )
     sheet: str | None = pydantic.Field(None, description="The sheet to read, if several hold a table.")
     decimal: Literal["point", "comma"] | None = pydantic.Field(
@@ -45,17 +54,44 @@ class TableOptions(pydantic.BaseModel):
     csv_formulas: Literal["escape", "keep"] = pydantic.Field(
         "escape", description="Whether CSV text that a spreadsheet would run gets an apostrophe before it."
     )
+    reading: str | None = pydantic.Field(
+        None, description="A saved reading, as JSON. Other options come before its own."
+    )
+
+    @property
+    def saved(self) -> dict[str, Any]:
+        return orjson.loads(self.reading)["options"] if self.reading else {}
+
+    def as_saved(self) -> dict[str, Any]:
+        """Those that hold for the next table of this kind. Its survey date will be another."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"reading", "survey_date"})
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _with_the_saved_options(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or (reading := given.get("reading")) is None:
+            return given
+        try:
+            saved = dict(cls._loaded(reading)["options"])
+            merged = saved | {name: value for name, value in given.items() if value is not None}
+            for name in saved.keys() & given.keys() & set(_REPEATED):
+                merged[name] = (*saved[name], *_as_several(given[name]))
+            return merged | {"reading": orjson.dumps({"options": saved}).decode()}
+        except (ValueError, KeyError, TypeError):
+            raise ValueError("reading must be one that was saved, with its `options`") from None
+
+    @classmethod
+    def _loaded(cls, reading: Any) -> Any:
+        return reading if isinstance(reading, Mapping) else orjson.loads(reading)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
         return parse_options(cls, given)
 
-    @pydantic.field_validator("column", mode="before")
+    @pydantic.field_validator(*_REPEATED, mode="before")
     @classmethod
-    def _as_several(cls, given: Any) -> Any:
-        if isinstance(given, Mapping):
-            return [f"{header}={name or ''}" for header, name in given.items()]
-        return [given] if isinstance(given, str) else given
+    def _several(cls, given: Any) -> Any:
+        return _as_several(given)
 
     @pydantic.field_validator("survey_date", mode="before")
     @classmethod
@@ -71,6 +107,12 @@ class TableOptions(pydantic.BaseModel):
             if codecs.lookup(name).name.startswith(_FILE_ENCODINGS):
                 return name
         raise ValueError("is not an encoding of text files; try cp1252 or utf-16")
+
+
+def _as_several(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return tuple(f"{header}={'' if name is None else name}" for header, name in given.items())
+    return (given,) if isinstance(given, str) else tuple(given) if isinstance(given, list) else given
 
 
 @dataclass(frozen=True, slots=True)

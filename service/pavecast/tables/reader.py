@@ -1,30 +1,43 @@
 """Turns a table's cells into the columns that a job takes. Every format and interface comes through here."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache, partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from pavecast.checks import must_be
+from pavecast.checks import age_from_dates, must_be
 from pavecast.columns import Codes, Floats, Sections
-from pavecast.errors import InputError, quoted
-from pavecast.fields import DAYS_A_YEAR
+from pavecast.dates import EPOCH
+from pavecast.errors import quoted
+from pavecast.fields import FIELDS, SURFACING_DATE
 from pavecast.jobs.contract import GROUP
-from pavecast.tables.cells.dates import EPOCH, DateColumn
+from pavecast.tables.account import (
+    Answer,
+    ColumnReading,
+    Question,
+    QuestionError,
+    Reading,
+    SheetUse,
+    Why,
+    collecting,
+)
+from pavecast.tables.cells.codes import Codebook
+from pavecast.tables.cells.dates import DateColumn
 from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
 from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
 from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
-from pavecast.tables.headers import SURFACING_DATE, split_lane, squashed, vocabulary_of
-from pavecast.tables.layout import Layout, Place, Wanted, find_layout, mapping_flag, unit_flags
-from pavecast.tables.options import TableOptions
+from pavecast.tables.headers import split_lane
+from pavecast.tables.layout import Place, Wanted, which_column
+from pavecast.tables.plan import Plan
 from pavecast.tables.sources.source import DAMAGE_MESSAGES, SAMPLE_ROWS, Chunk, Origin
-from pavecast.tables.units import is_doubtful, is_possible, units_of
-from pavecast.tables.wide import WideReport
+from pavecast.tables.unit_checks import UnitChecks, hint_for
+from pavecast.tables.units import in_unit, is_possible, unit_in_words, units_of
 
-_MOST_HEADER_TEXT_KEPT = 10_000
+_SAMPLES_SHOWN, _ROWS_SAMPLED, _LONGEST_SAMPLE = 3, 20, 40
 
 
 @dataclass(slots=True)
@@ -37,6 +50,7 @@ class Batch:
     id_header: str | None
     origin: Origin = field(default_factory=Origin)
     notes: list[str] = field(default_factory=list)
+    reading: Callable[[], Reading] = Reading
 
     def ids(self) -> list[Any] | None:
         """The ids as text, or None if the table has no such column."""
@@ -49,45 +63,32 @@ class Batch:
         return replace(self, kept=self.kept[rows], sections=sections, row_numbers=self.row_numbers[rows])
 
 
-class Plan(NamedTuple):
-    wide: WideReport | None
-    layout: Layout
-
-
-def plan_of(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
-    """What the headers alone decide. Callers tend to repeat theirs, so a usual table's plan is kept."""
-    is_usual = sum(map(len, headers)) <= _MOST_HEADER_TEXT_KEPT
-    return (_plan if is_usual else _plan.__wrapped__)(headers, wanted, options)
-
-
-@lru_cache(maxsize=64)
-def _plan(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
-    vocabulary = vocabulary_of(wanted.fields, options.column)
-    known = {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
-    for header in vocabulary.mappings:
-        if squashed(header) not in known:
-            raise InputError(f"--column names {quoted(header)}, but the table has no such header")
-    wide = WideReport.find(headers, vocabulary, wanted, options)
-    return Plan(wide, find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options))
-
-
 class Reader:
     """Reads one table. All that it decides comes from the headers and the first rows, whatever the chunks."""
 
-    def __init__(self, first: Chunk, plan: Plan, wanted: Wanted, options: TableOptions) -> None:
-        self.wide, self.layout = plan
+    def __init__(
+        self, first: Chunk, plan: Plan, wanted: Wanted, sheets: Mapping[str, SheetUse] | None = None
+    ) -> None:
+        self.additions, self.wide, self.layout, self._options, self._given = plan
+        self._sheets = dict(sheets or {})
         self.rows_read = 0
-        self._first, self._options = first, options
+        self._first, self._wanted = first, wanted
         self._wanted_names = {field.name for field in wanted.fields}
+        self._codes = Codebook(
+            self._options.value, self.layout.places, bool(self._given.reading or self.layout.questions)
+        )
         self._dates: dict[str, DateColumn] = {}
-        self._unit_checked: set[str] = set()
+        self._units = UnitChecks()
         self._words: Counter[str] = Counter()
         self._first_word: dict[str, str] = {}
 
+    def _prepared(self, chunk: Chunk) -> Chunk:
+        chunk = self.additions.added_to(chunk)
+        return self.wide.lengthen(chunk) if self.wide else chunk
+
     @cached_property
     def _sample(self) -> pl.DataFrame:
-        first = self._first.head(SAMPLE_ROWS).sound()
-        return (self.wide.lengthen(first) if self.wide else first).cells
+        return self._codes.decoded(self._prepared(self._first.head(SAMPLE_ROWS)).sound().cells)
 
     @cached_property
     def _marks(self) -> DecimalMarks:
@@ -104,34 +105,112 @@ class Reader:
             f"the first is {self._first_word[header]}"
             for header, count in self._words.items()
         ]
-        return [*(self.wide.notes if self.wide else ()), *self.layout.notes, *counted]
+        questions = map(str, self._open_questions())
+        return [
+            *(self.wide.notes if self.wide else ()),
+            *self.additions.notes,
+            *self.layout.notes,
+            *counted,
+            *questions,
+        ]
+
+    def reading(self, blocking: Sequence[Question] = ()) -> Reading:
+        places = {place.header: place for place in self.places}
+        cells = self._prepared(self._first.head(_ROWS_SAMPLED)).cells
+        columns = [self._reading_of(column, places.get(column.name)) for column in cells]
+        questions = list(dict.fromkeys([*blocking, *self._open_questions()]))
+        return Reading(self._sheets, columns, questions, self._given.as_saved())
+
+    def _reading_of(self, cells: pl.Series, place: Place | None) -> ColumnReading:
+        texts = as_text(cells).drop_nulls().unique(maintain_order=True).head(_SAMPLES_SHOWN)
+        samples = [text[:_LONGEST_SAMPLE] for text in texts]
+        if place is None:
+            is_id = cells.name in (self.layout.id_header, *self.additions.id_parts)
+            return ColumnReading(
+                cells.name, "id" if is_id else None, None, "named" if is_id else "unread", samples
+            )
+        own, unit = place.meaning.field, place.meaning.unit
+        is_assumed = unit is None and len(units_of(own)) > 1
+        unit = (self._units.length_unit if own.name == "length_km" else None) or unit or units_of(own)[0]
+        why: Why = "assumed" if is_assumed else "mapped" if place.meaning.mapped else "named"
+        return ColumnReading(cells.name, own.name, unit_in_words(own, unit) or None, why, samples)
+
+    def _open_questions(self) -> list[Question]:
+        """Those that stop nothing."""
+        questions = [
+            *(self.wide.questions if self.wide else ()),
+            *self._hints.values(),
+            *self._codes.questions(),
+        ]
+        if self._lacks_a_measurement and "iri_m_km" not in self._hints:
+            unread = [
+                x for x in self._first.cells.columns if x not in {place.header for place in self.places}
+            ]
+            text = (
+                "The table has no column for iri_m_km, so these are typical curves and not the sections' own"
+            )
+            advice = f". If it has one, add {Answer.mapping('Its header', 'iri')}"
+            questions.append(Question(text, tuple(which_column(FIELDS["iri_m_km"], unread)), advice=advice))
+        return questions
+
+    @property
+    def _lacks_a_measurement(self) -> bool:
+        is_read = "iri_m_km" in self.layout.places or bool(self.layout.questions)
+        return self._wanted.job_name == "forecast" and not is_read
+
+    @cached_property
+    def _hints(self) -> dict[str, Question]:
+        """For each measurement that no column gives: the first unread column whose values could be it."""
+        hints: dict[str, Question] = {}
+        for place in self.layout.likely:
+            numbers = as_text(self._sample[place.header]).str.replace(",", ".").cast(pl.Float64, strict=False)
+            if hint := hint_for(place, numbers.drop_nulls().drop_nans().to_numpy()):
+                hints.setdefault(place.meaning.field.name, hint)
+        return hints
 
     def read(self, chunk: Chunk) -> Batch:
-        if self.wide:
-            chunk = self.wide.lengthen(chunk)
+        chunk = self._prepared(chunk)
         sections = Sections(chunk.cells.height, {}, {})
         self.rows_read += sections.size
         kept, chunk = chunk.cells, chunk.sound()
+        chunk = replace(chunk, cells=self._codes.decoded(chunk.cells))
         if chunk.damage is not None:
             for damage, message in DAMAGE_MESSAGES.items():
                 sections.faults.add(chunk.damage == damage, "this row", message)
+        questions = list(self.layout.questions)
+        if self._lacks_a_measurement and (hint := self._hints.get("iri_m_km")):
+            questions += [Question("The table has no column for iri_m_km"), hint]
         for name, place in self.layout.places.items():
             if place.meaning.field.kind == "text":
                 sections.labels[name] = read_labels(chunk.cells.get_column(place.header))
-            elif not (name == "length_km" and self._length_is_from_chainage):
-                sections.numbers[name] = self._numbers(place, chunk, sections)
-        self._derive(chunk, sections)
+                self._codes.note_unknown(place, sections.labels[name])
+            elif not (name == "length_km" and self._has_span):
+                with collecting(questions):
+                    sections.numbers[name] = self._numbers(place, chunk, sections)
+        if not questions:
+            with collecting(questions):
+                self._derive(chunk, sections)
+                if "_marks" in self.__dict__:
+                    self._marks.refuse_contradiction()
+        if questions:
+            raise QuestionError(*questions, so_far=self.reading(questions))
         if self.layout.group_header is not None:
             sections.labels[GROUP] = read_labels(chunk.cells.get_column(self.layout.group_header))
-        if "_marks" in self.__dict__:
-            self._marks.refuse_contradiction()
         return Batch(kept, sections, chunk.rows, self.layout.id_header)
 
     @property
-    def _length_is_from_chainage(self) -> bool:
-        length = self.layout.places.get("length_km")
-        stated = length is not None and length.meaning.unit is not None
-        return "chainage_km" in self.layout.ends and "length_km" in self._wanted_names and not stated
+    def _has_span(self) -> bool:
+        return "chainage_km" in self.layout.ends and "length_km" in self._wanted_names
+
+    def _lengths(self, chunk: Chunk, sections: Sections) -> Floats:
+        """As given, or where none is, from the start and the end."""
+        start, end = self.layout.places["chainage_km"], self.layout.ends["chainage_km"]
+        span_km = np.abs(self._numbers(end, chunk, sections) - sections.numbers["chainage_km"]).round(9)
+        if (place := self.layout.places.get("length_km")) is None:
+            return span_km
+        written = self._written(place, chunk, sections)
+        length_km = self._units.of_length(place, written, span_km, (start, end)).to_standard(written)
+        return np.where(np.isnan(length_km), span_km, length_km)
 
     def _derive(self, chunk: Chunk, sections: Sections) -> None:
         """Work out the fields that the table holds in another form."""
@@ -140,15 +219,12 @@ class Reader:
             if name in ends:
                 start, end = numbers[name], self._numbers(ends[name], chunk, sections)
                 numbers[name] = (np.fmin(start, end) + np.fmax(start, end)) / 2
-        if self._length_is_from_chainage:
-            end = self._numbers(ends["chainage_km"], chunk, sections)
-            numbers["length_km"] = np.abs(end - numbers["chainage_km"]).round(9)
+        if self._has_span:
+            numbers["length_km"] = self._lengths(chunk, sections)
         if self._options.survey_date and "survey_date" not in places:
             numbers["survey_date"] = np.full(sections.size, float((self._options.survey_date - EPOCH).days))
         if SURFACING_DATE.name in places:
-            days = numbers["survey_date"] - numbers.pop(SURFACING_DATE.name)
-            sections.faults.add(days < 0, SURFACING_DATE.name, "is later than the survey date")
-            numbers["age_years"] = days / DAYS_A_YEAR
+            age_from_dates(sections)
         if "lane" in places and "direction" in self._wanted_names and self._lanes_have_sides:
             lanes = as_text(chunk.cells[places["lane"].header])
             numbers["direction"] = read_each(lanes, self._direction_of)
@@ -165,7 +241,18 @@ class Reader:
         return partial(direction_of, with_chainage=self._options.with_chainage)
 
     def _numbers(self, place: Place, chunk: Chunk, sections: Sections) -> Floats:
-        """One column in its standard unit. A cell that cannot be read fails its row."""
+        """One column in its standard unit."""
+        values = self._written(place, chunk, sections)
+        self._units.check(place, chunk.cells.get_column(place.header), values)
+        own, unit = place.meaning.field, place.meaning.unit
+        if unit is None or unit is units_of(own)[0]:
+            return values
+        outside = ~is_possible(own, unit, values) & ~np.isnan(values)
+        sections.faults.add(outside, own.name, must_be(in_unit(own, unit)))
+        return unit.to_standard(values)
+
+    def _written(self, place: Place, chunk: Chunk, sections: Sections) -> Floats:
+        """One column in the unit that it is written in. A cell that cannot be read fails its row."""
         field, cells = place.meaning.field, chunk.cells.get_column(place.header)
         if field.kind != "date" and cells.dtype.is_numeric():
             values = (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
@@ -175,9 +262,7 @@ class Reader:
         if (unreadable := np.isinf(values)).any():
             sections.faults.add(unreadable, field.name, must_be(field))
             values = np.where(unreadable, np.nan, values)
-        if not place.meaning.mapped and place.header not in self._unit_checked:
-            self._check_unit(place, cells, values)
-        return place.meaning.unit.to_standard(values) if place.meaning.unit else values
+        return values
 
     def _parse(self, place: Place, cells: pl.Series, rows: Codes) -> Floats:
         field = place.meaning.field
@@ -205,25 +290,3 @@ class Reader:
             self._first_word.setdefault(
                 cells.name, f"{quoted(text[int(words[0])])} in row {rows[words[0]]:,}"
             )
-
-    def _check_unit(self, place: Place, cells: pl.Series, values: Floats) -> None:
-        """Judge by the first values that the column has."""
-        field, stated = place.meaning.field, place.meaning.unit
-        first = values[:SAMPLE_ROWS]
-        if not (first := first[first == first]).size and not (first := values[values == values]).size:
-            return
-        self._unit_checked.add(place.header)
-        if not is_doubtful(field, stated, first):
-            return
-        # Cells such as 0.5% and 10+000 carry their own unit.
-        if not cells.dtype.is_numeric() and as_text(cells).str.contains(r"%|[0-9] ?\+").any():
-            return
-        assumed, median = stated or units_of(field)[0], np.median(first, keepdims=True)
-        fitting = [unit for unit in units_of(field) if is_possible(field, unit, median)[0]]
-        fitting.sort(key=lambda unit: unit is assumed)
-        raise InputError(
-            f"The values of {quoted(place.header)}, typically {median[0]:,.6g}, do not look like "
-            f"{field.unit if assumed is units_of(field)[0] else assumed.suffix}; "
-            f"say what they are with {unit_flags(place.header, field, fitting or units_of(field))}"
-            + ("" if field.required else f", or leave them unread with {mapping_flag(place.header, '')}")
-        )

@@ -10,16 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from pavecast.columns import Sections
-from pavecast.errors import InputError
+from pavecast.errors import InputError, quoted
 from pavecast.fields import LANE_INDICES, Field
 from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import Limits, TableOptions
-from pavecast.tables.reader import Batch, Reader, plan_of
+from pavecast.tables.plan import plan_of
+from pavecast.tables.reader import Batch, Reader
 from pavecast.tables.sources.opening import open_file
 from pavecast.tables.sources.source import Chunk, Origin, Source
 
 STANDARD_INPUT = Path("-")
+_TELLING = ("surface", "age_years", "chainage_km", "direction")
 
 
 class Table:
@@ -28,10 +30,18 @@ class Table:
     def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
         first = next(source.chunks)
         self.headers = tuple(first.cells.columns)
-        self.reader = Reader(first, plan_of(self.headers, wanted, options), wanted, options)
+        self.reader = Reader(first, plan_of(self.headers, wanted, options), wanted, source.sheets)
         self.chunks: Iterator[Chunk] = chain([first], source.chunks)
         self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
-        self._source, self._notes = source, list(source.notes)
+        self._source = source
+        self._notes: list[str] = []
+        needed = {*self.reader.additions.sources, *(place.header for place in self.reader.places)}
+        for header, row in source.uncalculated.items():
+            if header in needed or self.reader.wide:
+                raise InputError(
+                    f"The workbook was never calculated: the formula in row {row:,} of {quoted(header)} "
+                    "has no value. Open it in a spreadsheet program, and save it again"
+                )
 
     @property
     def origin(self) -> Origin:
@@ -39,12 +49,14 @@ class Table:
         numerals = reader.wide.long_names(origin.numerals) if reader.wide else origin.numerals
         texts = {place.header for place in reader.places if place.meaning.field.kind == "text"}
         measures = {place.header for place in reader.places} - texts
+        id_header, places = reader.layout.id_header, reader.layout.places
+        keys = [id_header] if id_header else [places[name].header for name in _TELLING if name in places]
         return replace(
-            origin, numerals=numerals - texts - {reader.layout.id_header}, measures=numerals & measures
+            origin, numerals=numerals - texts - {id_header}, measures=numerals & measures, keys=tuple(keys)
         )
 
     def notes(self) -> list[str]:
-        return [*self._notes, *self.reader.notes()]
+        return [*self._source.notes, *self._notes, *self.reader.notes()]
 
     def hold(self, limits: Limits) -> None:
         """Take all the rows in as one chunk, unless they are past the limits."""

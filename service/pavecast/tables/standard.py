@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from pavecast.checks import check
 from pavecast.columns import Labels
 from pavecast.fields import FIELDS, standard_choice
+from pavecast.tables.cells.text import as_text
 from pavecast.tables.joining import earlier_names, text_column
 from pavecast.tables.layout import Wanted
 from pavecast.tables.reader import Batch
@@ -22,7 +22,7 @@ def standard_frames(
     table: Table, tally: Tally, show_progress: Callable[[float | None], None]
 ) -> Iterator[pl.DataFrame]:
     """The id, the standard columns, then the columns that were not read, and `error`."""
-    read = {place.header for place in table.reader.places if place.meaning.field.name in FIELDS}
+    read = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.name in FIELDS}
     if table.reader.wide:
         yield _standard_frame(table.surveyed(), read, tally)
         return
@@ -31,11 +31,9 @@ def standard_frames(
         show_progress(chunk.fraction_read)
 
 
-def _standard_frame(batch: Batch, read: set[str], tally: Tally) -> pl.DataFrame:
+def _standard_frame(batch: Batch, read: dict[str, str], tally: Tally) -> pl.DataFrame:
     sections = batch.sections
     columns = [] if batch.id_header is None else [batch.kept[batch.id_header].alias("id")]
-    # A row that was misread must not pass for a good one in the next command.
-    misread = sections.faults.failed
     as_read = replace(sections, numbers=dict(sections.numbers))
     check(sections, EVERY_FIELD.fields)
     for field in (field for field in EVERY_FIELD.fields if field.name in sections):
@@ -46,12 +44,20 @@ def _standard_frame(batch: Batch, read: set[str], tally: Tally) -> pl.DataFrame:
             continue
         # An impossible measurement is shown, since its row says what is wrong; a date or a lane cannot be.
         values = (as_read if field.kind == "number" else sections).numbers[field.name]
-        cells = pl.Series(field.name, np.where(misread, np.nan, values), nan_to_null=True)
+        cells = pl.Series(field.name, values, nan_to_null=True)
         if field.kind != "number":
             cells = cells.cast(pl.Int32).cast(pl.Date if field.kind == "date" else pl.Int64)
         columns.append(cells)
     tally.add_rows(sections.faults, batch.row_numbers)
     errors = text_column("error", sections.faults.messages())
+    # A cell that could not be read is blank in its column, so its error keeps what it said.
+    for header, name in read.items() if sections.faults.count else ():
+        is_own = errors.str.starts_with(f"{name}: must be") & ~errors.str.contains("; it is ")
+        errors = (
+            (errors + "; it is " + as_text(batch.kept[header]))
+            .zip_with(is_own.fill_null(False), errors)
+            .fill_null(errors)
+        )
     others = batch.kept.drop(name for name in batch.kept.columns if name in read or name == batch.id_header)
     others = others.rename(earlier_names(others.columns, {"error", *(cells.name for cells in columns)}))
     return pl.DataFrame([*columns, *others, errors])

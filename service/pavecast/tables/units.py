@@ -1,7 +1,7 @@
 """The units that a header can name, and the signs that a column is not in the unit assumed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -71,6 +71,7 @@ _UNITS = {
         METRES,
         Unit("mi", ("mile", "miles"), times=KM_A_MILE),
         Unit("ft", ("feet",), times=KM_A_MILE, per=5280),
+        Unit("10m", ("decametres",), per=100),
     ),
     "mm": (
         Unit("mm", ("millimetres", "millimeters")),
@@ -85,6 +86,7 @@ _UNITS = {
     "degrees": (Unit("", ("deg", "degrees", "dd", "decimal degrees", "wgs84")),),
 }
 _NO_UNIT = (Unit(""),)
+US_SUFFIXES = ("in_mi", "mi", "ft", "in")
 
 # Shares that are never all this small, unless they were saved as fractions of 1.
 _LEAST_LIKELY_PERCENT = {
@@ -117,9 +119,38 @@ def name_in(field: Field, unit: Unit) -> str:
     return field.name if unit == units_of(field)[0] else f"{stem_of(field)}_{unit.suffix}"
 
 
+def unit_in_words(field: Field, unit: Unit) -> str:
+    if unit is units_of(field)[0]:
+        return field.unit
+    return {"in_mi": "in/mi", "bi_mm_km": "BI mm/km"}.get(unit.suffix) or (
+        f"{unit.suffix} {field.unit}" if unit in _LOADS else unit.suffix
+    )
+
+
+def in_unit(field: Field, unit: Unit) -> Field:
+    """The field with its bounds as the user would write them, for a message."""
+    bounds = np.array([field.low, field.high])
+    if unit.formula is None:
+        bounds = bounds * unit.per / unit.times
+    else:
+        written = np.geomspace(0.01, 1e6, 2000)
+        bounds = np.interp(bounds, unit.formula(written), written)
+    low, high = (float(f"{bound:.4g}") for bound in bounds)
+    return replace(field, low=low, high=high, unit=unit_in_words(field, unit))
+
+
 def is_possible(field: Field, unit: Unit, values: Floats) -> Mask:
     standard = unit.to_standard(values)
     return (standard >= field.low) & (standard <= field.high)
+
+
+def mostly_fit(field: Field, unit: Unit, values: Floats) -> bool:
+    return bool(2 * np.count_nonzero(is_possible(field, unit, values)) >= values.size)
+
+
+def is_misread(field: Field, unit: Unit, values: Floats) -> bool:
+    """Whether a column's finite values are too many out of range to be a few slips."""
+    return values.size >= _FEWEST_TO_OVERRULE_A_HEADER and not mostly_fit(field, unit, values)
 
 
 def is_doubtful(field: Field, stated: Unit | None, values: Floats) -> bool:
@@ -136,11 +167,7 @@ def is_doubtful(field: Field, stated: Unit | None, values: Floats) -> bool:
     ):
         return bool(values.max() < _LEAST_LIKELY_LOAD and (values != np.rint(values)).any())
     if stated is not None:
-        return (
-            values.size >= _FEWEST_TO_OVERRULE_A_HEADER
-            and not is_possible(field, stated, values).any()
-            and any(is_possible(field, unit, values).all() for unit in (standard, *others))
-        )
+        return is_misread(field, stated, values)
     if field.name == "chainage_km" and (values == np.rint(values)).all():
         steps = np.diff(np.unique(values))
         if steps.size and np.median(steps) > _LONGEST_USUAL_STEP_KM:

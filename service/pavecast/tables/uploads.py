@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from pavecast.tables.layout import Wanted
 from pavecast.tables.options import Limits, TableOptions
 from pavecast.tables.reader import Batch
 from pavecast.tables.reading import Table
+from pavecast.tables.report import Report
 from pavecast.tables.sources.opening import open_bytes
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.writing import write_frames
@@ -23,7 +25,9 @@ def read_upload(content: bytes, form: Format, wanted: Wanted, options: TableOpti
     source = open_bytes(content, form, vocabulary_of(wanted.fields, options.column), options, limits)
     table = Table(source, wanted, options)
     batch = table.whole(limits)
-    batch.origin, batch.notes = table.origin, table.notes()
+    batch.origin, batch.notes, batch.reading = table.origin, table.notes(), table.reader.reading
+    if geometry := batch.origin.geometry:
+        batch.origin = replace(batch.origin, geometry=replace(geometry, is_uploaded=True))
     return batch
 
 
@@ -33,14 +37,18 @@ def encode_results(
     kept: Batch | Sequence[str | None] | None,
     options: TableOptions | None = None,
     outputs: Sequence[Output] = (),
+    report: Report | None = None,
 ) -> bytes:
     """The results beside an upload's columns, beside some ids, or alone. `outputs` are the job's."""
     cells: pl.DataFrame | None
     if isinstance(kept, Batch):
         cells, origin = kept.kept, kept.origin
     else:
-        cells, origin = None if kept is None else pl.Series("id", kept, pl.String).to_frame(), Origin()
+        cells, origin = (
+            None if kept is None else pl.Series("id", kept, pl.String).to_frame(),
+            Origin(keys=("id",)),
+        )
     file = io.BytesIO()
     frame = joined(cells, results, form.nested, outputs)
-    write_frames(iter([frame]), file, form, origin, options or TableOptions())
+    write_frames(iter([frame]), file, form, origin, options or TableOptions(), report)
     return file.getvalue()

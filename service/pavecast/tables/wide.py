@@ -10,8 +10,9 @@ import polars as pl
 
 from pavecast.errors import InputError, quoted
 from pavecast.fields import LANE_INDICES
+from pavecast.tables.account import Answer, Question
 from pavecast.tables.headers import Lane, Vocabulary, squashed, unique_names
-from pavecast.tables.layout import Wanted, mapping_flag
+from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk
@@ -45,12 +46,18 @@ class WideReport:
         by_lane = _fields_of(self._labels, vocabulary)
         shared = [new for old, new in self._common.items() if not _fields_of([old], vocabulary) & by_lane]
         self.headers_to_read = (*shared, *added, *self._labels)
-        self.notes = [
-            f"Each lane's {quoted(label)} was not read; to use it, say what it is, as in "
-            + mapping_flag(label, "NAME")
+        advice = "; to use it, say what it is, as in {}"
+        self.questions = [
+            Question(
+                f"Each lane's {quoted(label)} was not read",
+                (),
+                label,
+                advice.format(Answer.mapping(label, "NAME")),
+            )
             for label in self._labels
             if not vocabulary.meaning(label) and not vocabulary.is_mapped(label)
         ]
+        self.notes: list[str] = []
         if sided:
             self.notes.append(
                 f"The {options.with_chainage} lanes are taken to run with the chainage (see --with-chainage)"

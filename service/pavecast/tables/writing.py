@@ -13,6 +13,7 @@ import polars as pl
 from pavecast.errors import InputError, PavecastError, quoted
 from pavecast.tables.formats import CSV, Format, format_to_write
 from pavecast.tables.options import TableOptions
+from pavecast.tables.report import Report
 from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
 from pavecast.tables.sinks.records import write_geojson, write_json_lines
@@ -27,18 +28,30 @@ def write_table(frame: pl.DataFrame, path: Path | None) -> None:
 
 
 def write_frames(
-    frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, origin: Origin, options: TableOptions
+    frames: Iterator[pl.DataFrame],
+    file: BinaryIO,
+    form: Format,
+    origin: Origin,
+    options: TableOptions,
+    report: Report | None = None,
 ) -> None:
     """There is at least one frame, and all have the same columns."""
+    if origin.geometry and form.name in ("csv", "tsv", "xlsx", "jsonl"):
+        frames = map(origin.geometry.with_wkt, frames)
     try:
-        _write(frames, file, form, origin, options)
+        _write(frames, file, form, origin, options, report)
     except pl.exceptions.PanicException as error:
         # Parquet and Arrow can hold values, such as a date in the year 3,000,000, that polars cannot print.
         raise InputError(f"The table cannot be written as {form.title}: {quoted(error, 100)}") from None
 
 
 def _write(
-    frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, origin: Origin, options: TableOptions
+    frames: Iterator[pl.DataFrame],
+    file: BinaryIO,
+    form: Format,
+    origin: Origin,
+    options: TableOptions,
+    report: Report | None,
 ) -> None:
     match form.name:
         case "csv" | "tsv":
@@ -47,13 +60,17 @@ def _write(
             # Only a workbook pays for the workbook library's start-up.
             from pavecast.tables.sinks.workbook import write_workbook
 
-            write_workbook(frames, file, origin)
+            write_workbook(frames, file, origin, report)
+        case "gpkg":
+            from pavecast.tables.sinks.layers import write_geopackage
+
+            write_geopackage(frames, file, origin, options)
         case "jsonl":
             write_json_lines(frames, file)
         case "geojson":
-            write_geojson(frames, file, origin.members, options)
+            write_geojson(frames, file, origin, options)
         case _:
-            write_columnar(frames, file, form)
+            write_columnar(frames, file, form, origin.geometry)
 
 
 @contextmanager

@@ -6,8 +6,9 @@ const JSON_TYPE = "application/json";
 
 /** A refusal in words for the user. `problems` holds `{ field, message }` for each field at fault. */
 export class Refusal extends Error {
-  constructor(message, problems = []) {
+  constructor(message, problems = [], reading = null) {
     super(message);
+    this.reading = reading;
     this.problems = problems;
   }
 }
@@ -30,7 +31,8 @@ async function accepted(path, init) {
   if (response.ok) return response;
   // A proxy's error page is not JSON.
   const problem = await response.json().catch(() => ({}));
-  throw new Refusal(problem.detail ?? `The service answered with status ${response.status}.`, problem.errors);
+  const message = problem.detail ?? `The service answered with status ${response.status}.`;
+  throw new Refusal(message, problem.errors, problem.reading);
 }
 
 export const get = async (path, signal) => (await accepted(path, { signal })).json();

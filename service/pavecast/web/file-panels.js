@@ -47,7 +47,7 @@ export function downloadBar(fileName, ending, download) {
   return [html("div.row", formatField, unitField, start), progress.node];
 }
 
-export function failedPanel({ sections, predictions }, failed, rowsEach, offers) {
+export function failedPanel({ sections, predictions }, failed, rowsEach) {
   const reasonOf = (row) => predictions.error[row * rowsEach];
   const counts = new Map();
   for (const row of failed) counts.set(reasonOf(row), (counts.get(reasonOf(row)) ?? 0) + 1);
@@ -62,7 +62,6 @@ export function failedPanel({ sections, predictions }, failed, rowsEach, offers)
     `${counted(failed.length, "row")} could not be answered, and ${failed.length === 1 ? "is" : "are"} in no chart or total.`,
     { tabindex: -1 },
     count > 1 && html("p.support", `The commonest cause, in ${counted(count, "row")}, is “${commonest}”.`),
-    offers(commonest),
     pagedTable("Failed rows", columns.filter(Boolean), failed),
   );
 }

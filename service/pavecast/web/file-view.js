@@ -53,7 +53,7 @@ export function fileView(card) {
 
   const results = new Outlet("div.results", (error) => {
     const refusal = blamed(error, settings.form, reading.form);
-    const offers = reading.offers(error.message);
+    const offers = reading.offers(error.reading);
     return refusal || offers ? failure(refusal ?? error, offers) : null;
   });
 
@@ -90,11 +90,12 @@ export function fileView(card) {
         notes.length > 0 &&
           html(
             "ul.notes",
-            notes.map((note) => html("li", note, reading.offers(note))),
+            notes.map((note) => html("li", note)),
           ),
+        reading.offers(answered.reading),
       ),
       failed.length < sections.row.length && job.panels(card, options, answered),
-      failed.length > 0 && failedPanel(answered, failed, rowsEach, reading.offers),
+      failed.length > 0 && failedPanel(answered, failed, rowsEach),
     ];
   }
 

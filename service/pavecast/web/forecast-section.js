@@ -12,7 +12,7 @@ import { label } from "./words.js";
 export const TRAFFIC_FORMS = ["cumulative_esal", "annual_esal", "aadt"];
 const WITH_AADT = ["truck_percent", "esal_per_truck", "direction_percent", "lane_percent"];
 // What one typed section has no use for, or takes from the plan's own form.
-const NOT_ASKED = /^(id|direction|lane|survey_date|length_km|traffic_growth_percent|treat.*|trigger.*)$/;
+const NOT_ASKED = /^(id|direction|lane|survey_date|surfacing_date|length_km|traffic_growth_percent|treat.*|trigger.*)$/;
 const PLACEHOLDERS = new Map([
   ["direction_percent", "50"],
   ["lane_percent", "100"],

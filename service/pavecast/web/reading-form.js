@@ -1,4 +1,4 @@
-// What a user can say about a file, and buttons for what the service's messages suggest.
+// What a user can say about a file, and the answers to the service's questions about it.
 
 import { button, folded, html } from "./dom.js";
 import { chooser, Form } from "./form.js";
@@ -11,6 +11,8 @@ const FIELDS = [
     title: "Columns, one on a line",
     placeholder: "Start Chainage=chainage_m",
   },
+  { name: "value", kind: "lines", title: "Codes, one on a line", placeholder: "surface:65=ac" },
+  { name: "constant", kind: "lines", title: "Missing columns, one on a line", placeholder: "surface=ac" },
   { name: "sheet", kind: "text", placeholder: "The one with a table" },
   {
     name: "decimal",
@@ -29,31 +31,7 @@ const FIELDS = [
   },
   { name: "encoding", kind: "text", placeholder: "utf-8" },
 ];
-// The messages are shared with the command line, so they name flags, quoted as for a shell.
-const COLUMN_FLAG = /--column ((?:'[^']*'|"'")+|[\w@%+=:./-]*\w)(?: \(or (=[^)]+)\))?/g;
-const VALUE_FLAG = /--(decimal|date-order|encoding) (point|comma|dmy|mdy|cp\d+|utf-16)/g;
-const MISSING_COLUMN =
-  /no column for (.*?)(?:, nor for .*)?\. If it has .* (?:Headers not understood|The headers): (.*)/;
-const QUOTED = /'([^']*)'|"([^"]*)"/g;
-const PLACEHOLDER_HEADERS = ["Its header", "HEADER"];
-
-function suggestions(message) {
-  const found = [...message.matchAll(VALUE_FLAG)].map(([, flag, value]) => ({
-    name: flag.replace("-", "_"),
-    value,
-    text: `Use ${flag.replace("-", " ")} ${value}`,
-  }));
-  for (const [, quoted, others] of message.matchAll(COLUMN_FLAG)) {
-    const mapping = quoted.replace(/'([^']*)'|"(')"/g, "$1$2");
-    const header = mapping.slice(0, mapping.lastIndexOf("="));
-    if (PLACEHOLDER_HEADERS.includes(header)) continue;
-    for (const ending of [mapping.slice(header.length), ...(others?.split(", ") ?? [])]) {
-      const text = ending === "=" ? `Leave “${header}” unread` : `Read “${header}” as ${ending.slice(1)}`;
-      found.push({ name: "column", value: header + ending, text });
-    }
-  }
-  return found;
-}
+const MOST_BUTTONS = 7;
 
 export function readingForm() {
   const form = new Form();
@@ -65,40 +43,29 @@ export function readingForm() {
     ),
   );
 
-  function apply({ name, value }) {
-    const input = form.input(name);
-    input.value = name === "column" ? `${input.value}\n${value}`.trim() : value;
+  function apply({ option, values }) {
+    const input = form.input(option);
+    const kept = input.matches("textarea") ? [input.value] : [];
+    input.value = [...kept, ...values].join("\n").trim();
     input.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  /** Asks which of the file's headers holds a column that was not found. */
-  function headerQuestion(message) {
-    const [, wanted, list = ""] = message.match(MISSING_COLUMN) ?? [];
-    // A header that the message cut short cannot be sent back.
-    const headers = [...list.matchAll(QUOTED)]
-      .map(([, one, other]) => one ?? other)
-      .filter((header) => !header.endsWith("..."));
-    if (!headers.length) return null;
-    const choices = [["", "Choose a header"], ...headers.map((header) => [header, header])];
-    return wanted.split(" or ").map((name) => {
-      const [field, select] = chooser(`Which column is ${name}?`, choices);
-      const use = () => select.value && apply({ name: "column", value: `${select.value}=${name}` });
-      return html("div.row", field, button("Use it", use));
-    });
+  function answersTo({ text, answers }) {
+    if (answers.length <= MOST_BUTTONS) return answers.map((one) => button(one.label, () => apply(one)));
+    const [field, select] = chooser(text, [["", "Choose an answer"], ...answers.map(({ label }, at) => [at, label])]);
+    return [field, button("Use it", () => select.value && apply(answers[select.value]))];
   }
 
-  /** What to show under a message that names an option. */
-  function offers(message) {
-    if (!/--[a-z]/.test(message)) return null;
+  /** The answers to a reading's open questions. */
+  function offers(reading) {
+    if (!reading?.questions.length) return null;
     function open() {
       node.open = true;
-      const named = FIELDS.find(({ name }) => message.includes(`--${name.replace("_", "-")}`)) ?? FIELDS[0];
-      form.input(named.name).focus();
+      form.input(reading.questions[0].answers[0]?.option ?? "column").focus();
     }
-    const choices = suggestions(message).map((choice) => button(choice.text, () => apply(choice)));
     return [
-      headerQuestion(message),
-      html("div.row", choices, button("Set how to read the file", open, "link")),
+      reading.questions.map((question) => html("div.row", answersTo(question))),
+      html("div.row", button("Set how to read the file", open, "link")),
     ];
   }
 

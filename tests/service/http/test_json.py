@@ -80,7 +80,7 @@ BAD_CELLS = [
     ({"cumulative_esal": None, "aadt": 900, "truck_percent": 9}, "esal_per_truck", "needed with aadt"),
     ({"surface": "gravel"}, "surface", "dbst"),
     ({"surface": 3}, "surface", "dbst"),
-    ({"id": 7}, "id", "text"),
+    ({"id": 7.5}, "id", "text"),
 ]
 
 

@@ -48,7 +48,7 @@ def test_a_header_gives_its_field_in_the_standard_unit(header, cell, name, expec
     ("header", "cells", "flag"),
     [
         ("CESAL", "12 30", "CESAL=cumulative_esal"),
-        ("ESALs", "12000 30000", "ESALs=annual_esal"),
+        ("ESALs", "12000 30000", "=annual_esal"),
         ("IRI (mm/km)", "2000 2100", "=iri_bi_mm_km"),
         ("Age (weeks)", "20 30", "=age_months"),
         ("AADT (thousands)", "20 30", "=aadt"),
@@ -103,11 +103,11 @@ def test_repeated_headers_lose_nothing():
 
 def test_a_missing_column_is_named_beside_the_headers_not_understood():
     with pytest.raises(InputError, match=r"no column for age_years or surfacing_date.*'Alter'"):
-        table_of("id,Alter\na,1\n", wanted=Wanted((FIELDS["age_years"].as_required(),)))
+        table_of("id,Alter\na,1\n", wanted=Wanted((FIELDS["age_years"].as_required(),))).surveyed()
 
 
 def test_a_likely_column_that_was_not_read_is_noted():
-    assert "--column 'IRI 2023=iri_m_km'" in table_of("id,IRI 2023\na,1\n").notes()[0]
+    assert "--column 'IRI left=iri_m_km'" in table_of("id,IRI left\na,1\n").notes()[0]
 
 
 def test_age_comes_from_two_dates_or_from_the_given_survey_date():

@@ -147,12 +147,8 @@ def test_a_missing_or_unclear_column_is_settled_on_the_page(visit):
     page = visit("/#nh148n/file")
     text = "Chainage,iri_m_km,rut_mm,crack_pct,Driver's loose stone\n250000,2,4,0,0\n250100,2,4,0,0\n"
     upload(page, text)
-    for _ in range(2):
-        if page.get_by_label("Which column is ravelling_pct?").count():
-            page.get_by_label("Which column is ravelling_pct?").select_option("Driver's loose stone")
-            press(page, "Use it")
-        else:
-            press(page, "Read “Chainage” as chainage_m")
+    press(page, "Read “Chainage” as chainage_m")
+    press(page, "Read “Driver's loose stone” as ravelling_pct")
     expect(panel(page, "The file")).to_contain_text("2 of 2 rows answered")
     upload(page, text, "next.csv")
     expect(page.get_by_role("alert")).to_be_visible()
@@ -168,7 +164,7 @@ def test_the_page_knows_the_services_formats_and_table_options(visit):
         (form.suffixes, form.media_type) for form in FORMATS.values()
     }
     names = page.locator("details [name]").evaluate_all("(controls) => controls.map((each) => each.name)")
-    assert set(names) == set(TableOptions.model_fields) - {"csv_formulas"}
+    assert set(names) == set(TableOptions.model_fields) - {"csv_formulas", "reading"}
 
 
 @pytest.mark.parametrize("text", ["", HEADER, "\0\1\2", HEADER + "A,gravel,1,1,1,1\n"])

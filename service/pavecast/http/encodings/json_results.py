@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pavecast.columns import Labels
 from pavecast.results import FLAG_NAMES, Results
 
-Ids = Sequence[str | None] | None
+Ids = Sequence[str | int | None] | None
 
 dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 _SECTIONS_A_BLOCK = 2000
@@ -58,6 +58,11 @@ def dump_with_rows(
         written.writelines([b"," * (start > 0), dump(rows)[1:-1]])
     written.writelines([b",".join([b"]", *others]), b"}"])
     return written.getvalue()
+
+
+def ids_as_text(ids: Ids) -> list[str | None] | None:
+    """For answers whose columns have one type."""
+    return None if ids is None else [each if each is None else str(each) for each in ids]
 
 
 def joined_by_code(pieces: Sequence[bytes], codes: NDArray[Any]) -> bytes:

@@ -7,7 +7,6 @@ the column checks that every transport shares.
 import struct
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import date
 from difflib import get_close_matches
 from typing import Annotated, Any
 
@@ -16,10 +15,11 @@ import orjson
 import pydantic
 import pydantic_core
 
-from pavecast.checks import must_be
+from pavecast.checks import age_from_dates, check, must_be
 from pavecast.columns import Faults, Floats, Labels, Sections
+from pavecast.dates import UnknownOrderError, days_of
 from pavecast.errors import InputError, Problem, quoted
-from pavecast.fields import FIELDS, Field
+from pavecast.fields import FIELDS, SURFACING_DATE, Field
 from pavecast.http.encodings.json_results import Ids
 from pavecast.http.replies import HttpError
 from pavecast.jobs.contract import GROUP
@@ -28,7 +28,6 @@ from pavecast.jobs.contract import GROUP
 # array or `Labels`.
 Given = list[Any] | dict[str, Any]
 
-_EPOCH = date(1970, 1, 1).toordinal()
 _MOST_UNKNOWN_NAMES = 20
 _SHAPE = "must be a list of objects, or an object of equally long lists"
 
@@ -41,6 +40,8 @@ class _CellType:
         self.all_fit = pydantic.TypeAdapter(column, config=config).validator.isinstance_python
 
 
+# An id comes back as it was sent, and the answer's encoder stops at 64 bits.
+_ID = _CellType(str | Annotated[int, pydantic.Field(ge=-(2**63), lt=2**63)])
 _TEXT, _NUMBER = _CellType(str), _CellType(float)
 
 
@@ -77,6 +78,8 @@ class JsonReader:
 
     def __init__(self, job_fields: Sequence[Field]) -> None:
         self.fields = {field.name: field for field in (FIELDS["id"], *job_fields)}
+        if "age_years" in self.fields:
+            self.fields |= {field.name: field for field in (SURFACING_DATE, FIELDS["survey_date"])}
         self._reads_ids = FIELDS["id"] in job_fields
 
     def sections(self, given: Given, size: int, group_column: str | None = None) -> tuple[Sections, Ids]:
@@ -96,14 +99,19 @@ class JsonReader:
                 ids = (
                     cells.tolist()
                     if isinstance(cells, Labels)
-                    else _checked(cells, _TEXT, field, sections.faults)
+                    else _checked(cells, _ID, field, sections.faults)
                 )
                 if self._reads_ids:
-                    sections.labels[name] = Labels.of(ids).tidied()
+                    sections.labels[name] = Labels.of(_whole_as_text(ids)).tidied()
             elif field.kind == "date":
-                sections.numbers[name] = _days(_labels(cells, field, sections.faults))
+                sections.numbers[name] = _days(
+                    _labels(_whole_as_text(cells), field, sections.faults).tidied()
+                )
             else:
-                sections.labels[name] = _labels(cells, field, sections.faults)
+                sections.labels[name] = _labels(cells, field, sections.faults).tidied()
+        if SURFACING_DATE.name in columns:
+            check(sections, (SURFACING_DATE, FIELDS["survey_date"]))
+            age_from_dates(sections)
         return sections, ids
 
     def _groups(self, given: Given, name: str) -> Labels:
@@ -159,6 +167,13 @@ def _labels(cells: list[Any] | Labels, field: Field, faults: Faults) -> Labels:
     return Labels.of(_checked(cells, _TEXT, field, faults))
 
 
+def _whole_as_text(cells: Any) -> Any:
+    """A whole number serves as an id or a year, as it does in a file."""
+    if isinstance(cells, Labels) or int not in map(type, cells):
+        return cells
+    return [str(cell) if type(cell) is int else cell for cell in cells]
+
+
 def _as_text(cell: Any) -> str:
     return cell if isinstance(cell, str) else pydantic_core.to_json(cell).decode().removesuffix(".0")
 
@@ -176,8 +191,9 @@ def _days(texts: Labels) -> Floats:
 
 
 def _day(text: str) -> float:
-    """Infinity stands for text that is no date: the column checks then fail its row."""
+    """Infinity stands for text that is no sure date: the column checks then fail its row."""
     try:
-        return date.fromisoformat(text).toordinal() - _EPOCH
-    except ValueError:
+        days = days_of(text)
+    except UnknownOrderError:
         return np.inf
+    return np.inf if np.isnan(days) else days

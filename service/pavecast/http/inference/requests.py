@@ -32,6 +32,7 @@ class Call:
     wanted: Format | None = None
     # Where binary tensors follow the JSON.
     json_length: int | None = None
+    charset: str | None = None
 
     @property
     def json_bytes(self) -> int:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pavecast.columns import Codes, Labels, Sections
 from pavecast.errors import InputError
-from pavecast.http.encodings.json_results import Ids, as_columns, as_rows, dump, dump_with_rows
+from pavecast.http.encodings.json_results import Ids, as_columns, as_rows, dump, dump_with_rows, ids_as_text
 from pavecast.http.encodings.json_sections import parse_json, take_sections
 from pavecast.http.encodings.json_size import check_json_size
 from pavecast.http.inference.endpoints import Endpoint
@@ -14,9 +15,10 @@ from pavecast.http.inference.requests import Call, Request
 from pavecast.http.replies import Reply
 from pavecast.http.settings import MEGABYTE
 from pavecast.http.tally import Tally
+from pavecast.jobs.contract import Summary
 from pavecast.results import Column, Results
 from pavecast.tables.formats import GEOJSON, JSON_LINES, Format
-from pavecast.tables.options import Limits
+from pavecast.tables.options import Limits, TableOptions
 
 if TYPE_CHECKING:
     from pavecast.tables.reader import Batch
@@ -32,7 +34,7 @@ class V1Request(Request):
 
     def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
         if self.wanted is not None:
-            return self._as_table(self.wanted, ids, results)
+            return self._as_table(self.wanted, sections, ids, results)
         delivery, endpoint = self.choices.delivery, self.endpoint
         shown = results
         if not delivery.yearly:
@@ -40,8 +42,7 @@ class V1Request(Request):
             shown = replace(results, columns=kept)
         answer: dict[str, Any] = {"model": endpoint.stamp}
         notes: list[str] = []
-        if delivery.summary and (summary := endpoint.job.summary(self.choices.job)):
-            summary.add(sections, results)
+        if delivery.summary and (summary := self._summary(sections, results)):
             answer["summary"], notes = summary.rows(), summary.notes()
         if delivery.echo:
             numbers = {} if self.row_numbers is None else {"row": self.row_numbers.tolist()}
@@ -50,29 +51,39 @@ class V1Request(Request):
                 answer["surveys"] = self._as_read(self.surveys.take(~self.surveys.faults.failed))
         if self.upload is not None or notes:
             answer["notes"] = [*(self.upload.notes if self.upload else ()), *notes]
+        if self.upload is not None:
+            answer["reading"] = self.upload.reading().as_data()
         if (delivery.layout or self.layout) == "rows":
             return Reply(dump_with_rows(answer, shown, ids, endpoint.whole_numbers))
         columns = as_columns(shown, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
         return Reply(dump({"model": endpoint.stamp, "predictions": columns} | answer))
 
+    def _summary(self, sections: Sections, results: Results) -> Summary | None:
+        if summary := self.endpoint.job.summary(self.choices.job):
+            summary.add(sections, results)
+        return summary
+
     def _as_read(self, sections: Sections) -> dict[str, Any]:
         read, fields = sections.labels | sections.numbers, self.endpoint.reader.fields
         return {name: column.tolist() for name, column in read.items() if name in fields}
 
-    def _as_table(self, form: Format, ids: Ids, results: Results) -> Reply:
+    def _as_table(self, form: Format, sections: Sections, ids: Ids, results: Results) -> Reply:
         # polars takes a third of the start-up time, and many services never see a file.
+        from pavecast.tables.report import Report
         from pavecast.tables.uploads import encode_results
 
         if self.choices.delivery.shapes_json:
             raise InputError(
                 "layout, summary, yearly and echo need a JSON answer; send Accept: application/json"
             )
+        summary = partial(self._summary, sections, results)
         content = encode_results(
             results,
             form,
-            ids if self.upload is None else self.upload,
+            ids_as_text(ids) if self.upload is None else self.upload,
             self.choices.table,
             self.endpoint.job.outputs,
+            Report(self.endpoint.model.card, self.endpoint.job, self.choices.job, summary),
         )
         notes = " ".join(self.upload.notes if self.upload else ())[:_LONGEST_NOTES_HEADER]
         headers = {
@@ -125,8 +136,13 @@ class FileRequest(V1Request):
         self.endpoint, self.wanted = endpoint, call.wanted
         self.choices = endpoint.choices(call.query, {})
         limits = Limits(settings.max_rows, round(settings.max_unpacked_mb * MEGABYTE))
+        table = self.choices.table
+        if call.charset and "encoding" not in table.model_fields_set:
+            table = table.model_copy(
+                update={"encoding": TableOptions.of({"encoding": call.charset}).encoding}
+            )
         wanted = Wanted.by(endpoint.job, self.choices.job)
-        self.upload: Batch = read_upload(call.body, form, wanted, self.choices.table, limits)
+        self.upload: Batch = read_upload(call.body, form, wanted, table, limits)
         self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
 
     def sections(self) -> tuple[Sections, Ids]:

@@ -8,7 +8,7 @@ import pydantic
 
 from pavecast.columns import Labels, Sections
 from pavecast.errors import InputError, Problem, quoted
-from pavecast.http.encodings.json_results import Ids, dump
+from pavecast.http.encodings.json_results import Ids, dump, ids_as_text
 from pavecast.http.encodings.json_size import check_json_size, too_many_rows
 from pavecast.http.encodings.tensors import (
     InferenceRequest,
@@ -124,8 +124,8 @@ class TensorRequest(Request):
 
     def _result_columns(self, ids: Ids, results: Results) -> dict[str, Column]:
         columns: dict[str, Column] = {}
-        if ids is not None:
-            columns["id"] = Labels.of(ids)[np.arange(len(ids)).repeat(results.rows_each)]
+        if (texts := ids_as_text(ids)) is not None:
+            columns["id"] = Labels.of(texts)[np.arange(len(texts)).repeat(results.rows_each)]
         for name, column in results.columns.items():
             is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i"
             columns[name] = np.asarray(column, np.float64) if is_whole else column

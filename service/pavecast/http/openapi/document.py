@@ -28,6 +28,7 @@ _PROBLEM = object_of(
         "status": {"type": "integer"},
         "detail": TEXT,
         "errors": array_of(object_of({"row": _ROW, "field": {"type": ["string", "null"]}, "message": TEXT})),
+        "reading": {"type": "object", "description": "For a file: its open questions, with their answers"},
     },
     "title",
     "status",

@@ -17,6 +17,8 @@ _JSON_TYPES = {
     "date": "string",
     "boolean": "boolean",
 }
+_ID_TYPES = ["string", "integer", "null"]
+_INNER = ("spellings", "is_key", "choices_are_format_1")
 _MEANINGS = {flag.name.lower(): meaning for flag, meaning in FLAG_MEANINGS.items()}
 _FLAGS: Schema = {
     "type": "array",
@@ -39,10 +41,7 @@ def job_description(endpoint: Endpoint) -> dict[str, Any]:
     job = endpoint.job
     fields = [asdict(field) for field in endpoint.reader.fields.values()]
     return {
-        "fields": [
-            {key: value for key, value in field.items() if key not in ("spellings", "is_key")}
-            for field in fields
-        ],
+        "fields": [{key: value for key, value in field.items() if key not in _INNER} for field in fields],
         "one_of": job.alternatives,
         "options": job.options.model_json_schema()["properties"],
         "outputs": [asdict(output) for output in job.outputs],
@@ -54,7 +53,8 @@ def job_description(endpoint: Endpoint) -> dict[str, Any]:
 def request_schema(endpoint: Endpoint) -> Schema:
     fields = endpoint.reader.fields.values()
     cells = {field.name: _cell(field) for field in fields}
-    required = [field.name for field in fields if field.required]
+    # Two dates may stand for the age.
+    required = [field.name for field in fields if field.required and field.name != "age_years"]
     rows = array_of(object_of(cells, *required, closed=True)) | {"title": "Rows"}
     columns = object_of({name: array_of(cell) for name, cell in cells.items()}, closed=True) | {
         "title": "Columns"
@@ -71,7 +71,7 @@ def request_schema(endpoint: Endpoint) -> Schema:
 
 def answer_schema(endpoint: Endpoint) -> Schema:
     optional_text = {"type": ["string", "null"]}
-    cells = {"id": optional_text | {"description": "As given"}}
+    cells: dict[str, Schema] = {"id": {"type": _ID_TYPES, "description": "As given"}}
     for output in endpoint.job.outputs:
         cells[output.name] = _result(output)
         if "iri_m_km" in output.name:
@@ -91,6 +91,7 @@ def answer_schema(endpoint: Endpoint) -> Schema:
             "summary": array_of(totals) | {"description": "With summary=true: the network, year by year"},
             "sections": {"type": "object", "description": "With echo=true: the columns as they were read"},
             "surveys": {"type": "object", "description": "With echo=true and repeated ids: every good row"},
+            "reading": {"type": "object", "description": "For a file: its columns, and any open questions"},
             "notes": array_of(TEXT) | {"description": "How a file was read, and what a summary left out"},
         },
         "model",
@@ -106,6 +107,8 @@ def _cell(field: Field) -> Schema:
         "type": kind if field.required else [kind, "null"],
         "description": field.description + unit,
     }
+    if field.name == "id":
+        schema["type"] = _ID_TYPES
     if field.choices:
         schema["enum"] = [*field.choices, *([] if field.required else [None])]
     elif field.kind == "date":

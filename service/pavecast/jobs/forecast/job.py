@@ -70,12 +70,16 @@ class ForecastJob(Job[ForecastOptions]):
         fitted = {name: one.variation for name, one in self.part.growth.items() if isinstance(one, Growth)}
         self.histories = Histories({surface: fitted.get(surface, Variation()) for surface in surfaces})
 
-        fields = {"surface": replace(FIELDS["surface"].one_of(surfaces), required=len(surfaces) > 1)}
+        bundle_format = bundle.card.format_version
+        self._treated_surface = TREATED_SURFACE.one_of(surfaces, bundle_format)
+        fields = {
+            "surface": replace(FIELDS["surface"].one_of(surfaces, bundle_format), required=len(surfaces) > 1)
+        }
         for field in (
             *self.drivers.fields,
             *(FIELDS[name] for name in ("iri_m_km", "survey_date", "length_km", "id")),
             *PLACE_FIELDS,
-            *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, TREATED_SURFACE.one_of(surfaces)),
+            *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, self._treated_surface),
         ):
             fields.setdefault(field.name, field)
         self.fields = tuple(fields.values())
@@ -85,7 +89,7 @@ class ForecastJob(Job[ForecastOptions]):
     def predict(self, sections: Sections, options: ForecastOptions) -> Results:
         surveyed = self.surveyed(sections, own_or_default(sections, options, TRAFFIC_GROWTH))
         elapsed_years = _years_since_survey(sections, options, surveyed.past.lag_years)
-        plan = treatment_plan(sections, options, self.curves.surfaces)
+        plan = treatment_plan(sections, options, self._treated_surface)
 
         typical = untreated = self.curves.after(surveyed, elapsed_years)
         if plan is None:

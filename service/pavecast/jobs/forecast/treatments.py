@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pavecast.checks import must_be
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
 from pavecast.errors import InputError, Problem
-from pavecast.fields import Field, standard_choice
+from pavecast.fields import Field
 from pavecast.history.state import Past
 from pavecast.jobs.forecast.curves import Curves
 from pavecast.jobs.forecast.options import (
@@ -43,10 +44,10 @@ def own_or_default(sections: Sections, options: ForecastOptions, field: Field) -
 
 
 def treatment_plan(
-    sections: Sections, options: ForecastOptions, surfaces: tuple[str, ...]
+    sections: Sections, options: ForecastOptions, treated_surface: Field
 ) -> TreatmentPlan | None:
     """From checked columns. A row whose treatment cannot be carried out is recorded as a fault."""
-    surface_codes = _treated_surface_codes(sections, options.treated_surface, surfaces)
+    surface_codes = _treated_surface_codes(sections, options.treated_surface, treated_surface)
     given = [own_or_default(sections, options, field) for field in (TREATMENT_YEAR, TRIGGER, TREATED_IRI)]
     if given[0] is None and given[1] is None:
         return None
@@ -58,14 +59,12 @@ def treatment_plan(
     return TreatmentPlan(year, trigger, treated, surface_codes)
 
 
-def _treated_surface_codes(sections: Sections, default: str | None, surfaces: tuple[str, ...]) -> Codes:
+def _treated_surface_codes(sections: Sections, default: str | None, treated_surface: Field) -> Codes:
     codes = sections.label("surface").codes
-    if default is not None:
-        surface = default if default in surfaces else standard_choice(default)
-        if surface not in surfaces:
-            message = f"must be {TREATED_SURFACE.one_of(surfaces).accepted}"
-            raise InputError.of([Problem(None, TREATED_SURFACE.name, message)])
-        codes = np.full(sections.size, surfaces.index(surface))
+    if default is not None and default.strip():
+        if (code := treated_surface.code_of(default)) < 0:
+            raise InputError.of([Problem(None, treated_surface.name, must_be(treated_surface))])
+        codes = np.full(sections.size, code)
     own = sections.labels.get(TREATED_SURFACE.name)
     return codes if own is None else np.where(own.codes >= 0, own.codes, codes)
 

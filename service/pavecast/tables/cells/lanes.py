@@ -8,14 +8,17 @@ from pavecast.fields import plain_name
 from pavecast.tables.headers import split_lane
 
 _DIRECTIONS = {
-    **dict.fromkeys(("increasing", "inc", "forward", "positive", "+"), 1.0),
-    **dict.fromkeys(("decreasing", "dec", "reverse", "backward", "negative"), -1.0),
+    **dict.fromkeys(("increasing", "inc", "i", "forward", "positive", "+"), 1.0),
+    **dict.fromkeys(("decreasing", "dec", "d", "reverse", "backward", "negative"), -1.0),
 }
+_EVERY_LANE = {"all", "all_lanes", "both"}
 _SIDES = {"l", "lhs", "left", "r", "rhs", "right"}
 
 
 def lane_number(text: str) -> float:
     """From `4`, `Lane 4` or `R4`. Any other text is unreadable: a row must not pass for another lane's."""
+    if plain_name(text) in _EVERY_LANE:
+        return math.nan
     lane, rest = split_lane(text)
     return lane.number if lane and not rest else _number(text, otherwise=math.inf)
 

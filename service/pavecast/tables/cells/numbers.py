@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from pavecast.columns import Codes, Floats, Mask
-from pavecast.errors import InputError, quoted
+from pavecast.errors import quoted
+from pavecast.tables.account import Answer, Question, QuestionError
 from pavecast.tables.cells.text import numbers_and_text
 from pavecast.tables.layout import Place
 from pavecast.tables.units import METRES, is_possible, units_of
@@ -24,6 +25,7 @@ _NOTATIONS = {
     r"(?:\.[0-9]*)?" + _EXPONENT,
     "comma": r"^[+-]?(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)?(?:,[0-9]*)?" + _EXPONENT,
 }
+_EITHER_MARK = tuple(Answer.choice("decimal", mark) for mark in _NOTATIONS)
 _TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _SPACED_GROUPS = r"^[+-]?[0-9]{1,3}(?:[ '\u{2019}][0-9]{3})+(?:[.,][0-9]*)?$"
 _KM_PLUS_METRES = r"^(?:km|ch)?[. ]*([0-9]+) ?\+ ?([0-9]{3})(?:[.,]([0-9]+))?$"
@@ -59,10 +61,11 @@ class DecimalMarks:
         for (header, mark), trusted in self.trusted.items():
             for (witness, other_mark), cell in self.seen.items():
                 if other_mark != mark and (witness == header or not self._shown_by(header)):
-                    raise InputError(
+                    text = (
                         f"{cell} has a decimal {other_mark}, but the first rows have a decimal {mark}, so "
-                        f"{trusted} can be read two ways; add --decimal point or --decimal comma"
+                        f"{trusted} can be read two ways"
                     )
+                    raise QuestionError(Question(text, _EITHER_MARK, header))
 
     def _shown_by(self, header: str) -> set[str]:
         if header not in self._shown:
@@ -156,10 +159,9 @@ class NumberColumn:
             open_rows := np.flatnonzero(two_ways & comma_fits & (point_fits | (not self._unit_is_stated)))
         ).size:
             at = int(open_rows[0])
-            raise InputError(
-                f"{Cell(self._header, int(rows[at]), cells[at])} can be {point[at]:g} or {comma[at]:g}; "
-                "add --decimal point for the first, or --decimal comma for the second"
-            )
+            text = f"{Cell(self._header, int(rows[at]), cells[at])} can be {point[at]:g} or {comma[at]:g}"
+            advice = "; add {} for the first, or {} for the second".format(*_EITHER_MARK)
+            raise QuestionError(Question(text, _EITHER_MARK, self._header, advice))
         return np.where(two_ways & comma_fits, comma, values)
 
     def _possible(self, values: Floats) -> Mask:

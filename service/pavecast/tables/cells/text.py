@@ -1,6 +1,7 @@
 """Cells as text, and text as labels."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def numbers_and_text(cells: pl.Series) -> tuple[Floats | None, pl.Series]:
 def to_json(value: Any) -> bytes:
     try:
         return orjson.dumps(
-            value, default=lambda other: other.hex() if isinstance(other, bytes) else str(other)
+            value, default=lambda other: other.hex() if isinstance(other, bytes) else text_of(other)
         )
     except orjson.JSONEncodeError as error:
         raise InputError(f"A value in the table cannot be written as JSON: {error}") from None
@@ -58,6 +59,9 @@ def to_json(value: Any) -> bytes:
 def text_of(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, timedelta):
+        hours, rest = divmod(abs(value), timedelta(hours=1))
+        return f"{'-' * (value < timedelta())}{hours}{str(rest)[1:]}"
     return to_json(value).decode() if isinstance(value, list | dict | bool) else str(value)
 
 

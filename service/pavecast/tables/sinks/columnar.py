@@ -10,6 +10,7 @@ from polars.io.plugins import register_io_source
 
 from pavecast.tables.cells.text import without_objects
 from pavecast.tables.formats import ARROW_STREAM, PARQUET, Format
+from pavecast.tables.geometry import Geometry
 
 # Many Arrow libraries cannot yet read the newer layout of text.
 _WIDELY_READ = pl.CompatLevel.oldest()
@@ -19,7 +20,9 @@ _BATCH_ROWS = 8192
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
-def write_columnar(frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format) -> None:
+def write_columnar(
+    frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, geometry: Geometry | None
+) -> None:
     frames = map(without_objects, frames)
     opening = list(islice(frames, 2))
     if form == ARROW_STREAM:
@@ -39,7 +42,9 @@ def write_columnar(frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format)
     table = first.lazy() if len(opening) == 1 else register_io_source(rest, schema=first.schema)
     try:
         if form == PARQUET:
-            table.sink_parquet(file, row_group_size=max(first.height, _ROW_GROUP_CELLS // first.width))
+            rows = max(first.height, _ROW_GROUP_CELLS // first.width)
+            described = {"geo": geometry.as_geoparquet()} if geometry else None
+            table.sink_parquet(file, row_group_size=rows, metadata=described)
         else:
             table.sink_ipc(file, compression="uncompressed", compat_level=_WIDELY_READ)
     except pl.exceptions.PolarsError as error:

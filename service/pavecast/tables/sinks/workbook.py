@@ -4,8 +4,9 @@ import io
 import math
 import re
 import tempfile
-from collections.abc import Iterable
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time, timedelta
+from itertools import chain
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -14,6 +15,8 @@ import xlsxwriter
 from pavecast.errors import LimitError, quoted
 from pavecast.tables.cells.text import as_text, text_of
 from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
+from pavecast.tables.joining import summary_frame
+from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, Report
 from pavecast.tables.sources.source import Origin
 
 _MOST_COLUMNS = 16_384
@@ -25,26 +28,54 @@ _WIDTH_CHARACTERS = (11, 40)
 _NUMERAL = re.compile(r"(-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?)(%?)")
 
 
-def write_workbook(frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin) -> None:
+def write_workbook(
+    frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin, report: Report | None
+) -> None:
     packed = io.BytesIO()
     with tempfile.TemporaryDirectory() as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "use_zip64": True}
         try:
             with xlsxwriter.Workbook(packed, settings) as workbook:
-                sheet = _Sheet(workbook, origin)
-                for frame in frames:
-                    sheet.append(frame)
+                _fill(workbook, iter(frames), origin, report)
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
     file.write(packed.getbuffer())
 
 
+def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report: Report | None) -> None:
+    first = next(frames)
+    views = {_Sheet(workbook, RESULTS, origin): first.columns}
+    if report:
+        keys = [name for name in origin.keys if name in first.columns]
+        for title, names in (
+            (ANSWERS, report.answers_among(first.columns)),
+            (YEARS, report.years_among(first.columns)),
+        ):
+            if names:
+                views[_Sheet(workbook, title, origin, for_people=True)] = list(dict.fromkeys(keys + names))
+    for frame in chain([first], frames):
+        for sheet, names in views.items():
+            sheet.append(frame[names])
+    if report:
+        if summary := report.summary():
+            _Sheet(workbook, TOTALS, Origin(), for_people=True).append(summary_frame(summary.rows()))
+        facts = [*report.about().items(), *(("Note", note) for note in (summary.notes() if summary else ()))]
+        _Sheet(workbook, ABOUT, Origin()).append(pl.DataFrame(facts, ["setting", "value"], orient="row"))
+        workbook.get_worksheet_by_name(ABOUT).set_column(0, 1, _WIDTH_CHARACTERS[1])
+        workbook.get_worksheet_by_name(ANSWERS).activate()
+
+
 class _Sheet:
-    def __init__(self, workbook: Any, origin: Origin) -> None:
-        self._sheet, self._origin, self._row = workbook.add_worksheet("Results"), origin, 0
+    """A sheet `for_people` shows two decimals, and keeps its first column in view."""
+
+    def __init__(self, workbook: Any, title: str, origin: Origin, *, for_people: bool = False) -> None:
+        self._sheet, self._origin, self._row = workbook.add_worksheet(title), origin, 0
+        self._rounded = workbook.add_format({"num_format": "#,##0.00"}) if for_people else None
         self._bold = workbook.add_format({"bold": True})
         self._day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         self._moment = workbook.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._clock = workbook.add_format({"num_format": "hh:mm:ss"})
+        self._duration = workbook.add_format({"num_format": "[h]:mm:ss"})
         self._percent = workbook.add_format({"num_format": "0.0##%"})
 
     def append(self, frame: pl.DataFrame) -> None:
@@ -67,7 +98,7 @@ class _Sheet:
         for place, name in enumerate(names):
             self._sheet.set_column(place, place, min(max(len(name) + 2, least), most))
             self._write_text(place, name, self._bold)
-        self._sheet.freeze_panes(1, 0)
+        self._sheet.freeze_panes(1, int(self._rounded is not None))
         self._row = 1
 
     def _write(self, place: int, name: str, value: Any) -> None:
@@ -77,6 +108,10 @@ class _Sheet:
                 self._write_text(place, value)
         elif isinstance(value, bool):
             sheet.write_boolean(row, place, value)
+        elif isinstance(value, time):
+            sheet.write_datetime(row, place, value, self._clock)
+        elif isinstance(value, timedelta):
+            sheet.write_number(row, place, value / timedelta(days=1), self._duration)
         elif isinstance(value, date) and value.year >= _FIRST_YEAR:
             sheet.write_datetime(
                 row, place, value, self._moment if isinstance(value, datetime) else self._day
@@ -84,7 +119,7 @@ class _Sheet:
         elif (isinstance(value, float) and math.isfinite(value)) or (
             isinstance(value, int) and abs(value) < 10**_MOST_DIGITS
         ):
-            sheet.write_number(row, place, value)
+            sheet.write_number(row, place, value, self._rounded if isinstance(value, float) else None)
         elif value == value:
             self._write_text(place, text_of(value) or "")
 
@@ -113,4 +148,8 @@ class _Sheet:
 
 
 def _has_cell_type(dtype: pl.DataType) -> bool:
-    return dtype.is_integer() or dtype.is_float() or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Object)
+    return (
+        dtype.is_integer()
+        or dtype.is_float()
+        or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time, pl.Duration, pl.Object)
+    )

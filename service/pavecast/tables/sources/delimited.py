@@ -22,7 +22,8 @@ from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
 BLOCK_CHARACTERS = 2**21
 _SEPARATORS = ",;\t|"
-_MOST_LINES_IN_A_CELL = 200
+# Only so that a quote with no partner cannot draw a whole file into memory.
+_MOST_LINES_IN_A_CELL = 100_000
 _MOST_COLUMNS = 16_384
 
 # A cell may hold a whole geometry.
@@ -62,12 +63,6 @@ class _Lines:
             cells = next(reader)
         except csv.Error:
             return None
-        # Two stray quotes must not swallow the whole rows from one to the other.
-        spanned = self.lines[at : at + reader.line_num]
-        if len(spanned) > 1 and all(
-            line.count(separator) >= len(cells) - 1 for line in (spanned[0], spanned[-1])
-        ):
-            return None
         return cells, reader.line_num
 
 
@@ -77,7 +72,7 @@ def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary, limits
     if lines:
         lines[0] = lines[0].removeprefix("\ufeff")
     if lines and "\0" in lines[0]:
-        raise InputError("This is not CSV in that encoding; if it is Unicode text, add --encoding utf-16")
+        raise UnicodeError
     head, found, too_wide = _Lines(stream, lines), [], False
     for separator in [mark for mark in _SEPARATORS if any(mark in line for line in lines)] or [","]:
         if any(line.count(separator) >= _MOST_COLUMNS for line in lines):

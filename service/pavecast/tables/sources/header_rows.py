@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from pavecast.errors import quoted
+from pavecast.errors import InputError, quoted
 from pavecast.tables.headers import Meaning, Vocabulary, squashed, unique_names, words_of
 
 HEAD_ROWS = 60
@@ -23,6 +23,9 @@ class Header(NamedTuple):
     names: list[str]
     rows_taken: int
     score: tuple[int, int]
+    # The fields understood, and the rows with any text above the header.
+    fields: frozenset[str] = frozenset()
+    rows_above: int = 0
 
     def columns(self) -> list[str]:
         """A name for every column, each used once."""
@@ -32,7 +35,8 @@ class Header(NamedTuple):
         return [column for name, column in zip(self.names, self.columns(), strict=True) if not name]
 
     def notes(self) -> list[str]:
-        return [
+        above = f"{self.rows_above} {'row' if self.rows_above == 1 else 'rows'}"
+        return [f"Skipped {above} of titles above the header"] * bool(self.rows_above) + [
             f"The header {quoted(name)} is repeated; the later column is called {quoted(column)}"
             for name, column in zip(self.names, self.columns(), strict=True)
             if name and name != column
@@ -64,11 +68,38 @@ def find_header(all_rows: Sequence[Row], vocabulary: Vocabulary) -> Header | Non
     def header_of(top: int, stop: int) -> Header:
         return _header_of(rows[top:stop], numbers[stop - 1], vocabulary)
 
-    top, stop = max(blocks[:most] or [(fullest, fullest + 1)], key=lambda block: header_of(*block).score)
+    if not blocks:
+        # In a header that is not understood, a name merged down over both rows stands in the upper one alone.
+        is_tall = fullest > 0 and wordy[fullest - 1] and _fills_a_gap(rows[fullest - 1], rows[fullest])
+        blocks = [(fullest - is_tall, fullest + 1)]
+    top, stop = max(blocks[:most], key=lambda block: header_of(*block).score)
     # A row of units belongs to the header even where it adds nothing.
     if stop < len(rows) and not numerals[stop] and _holds_units(rows[stop], vocabulary):
         stop += 1
-    return header_of(top, stop)
+    header = header_of(top, stop)
+    for above, below in (block for block in blocks[:most] if block[1] < top and numerals[block[1]]):
+        if is_the_same_kind(header_of(above, below), header):
+            raise stacked_tables(numbers[top])
+    return header._replace(rows_above=top)
+
+
+def stacked_tables(row: int) -> InputError:
+    return InputError(
+        f"Row {row:,} is the header of a second table, with other columns; give each table its own file, "
+        "or put them under one header"
+    )
+
+
+def is_the_same_kind(one: Header, other: Header) -> bool:
+    shared = len(one.fields & other.fields)
+    return shared >= 2 and 2 * shared >= len(other.fields)
+
+
+def _fills_a_gap(upper: Row, lower: Row) -> bool:
+    filled = [sum(bool(cell.strip()) for cell in row) for row in (upper, lower)]
+    return 2 * filled[0] >= filled[1] and any(
+        a.strip() and not b.strip() for a, b in zip(upper, lower, strict=False)
+    )
 
 
 def _says_something(cell: str, vocabulary: Vocabulary) -> bool:
@@ -95,7 +126,8 @@ def _header_of(block: Sequence[Row], rows_taken: int, vocabulary: Vocabulary) ->
         if meaning:
             meanings.add((vocabulary.lane_and_label(name)[0], meaning.field.name, meaning.end, meaning.unit))
     understood = len({meaning[:3] for meaning in meanings})
-    return Header(names, rows_taken, (understood, sum(unit is not None for *_, unit in meanings)))
+    score = understood, sum(unit is not None for *_, unit in meanings)
+    return Header(names, rows_taken, score, frozenset(field for _, field, *_ in meanings))
 
 
 def _parts_by_column(block: Sequence[Row]) -> list[list[str]]:

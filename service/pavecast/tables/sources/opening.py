@@ -6,16 +6,24 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+import polars as pl
+
 from pavecast.errors import InputError
-from pavecast.tables.formats import BY_SUFFIX, Format, format_to_read
-from pavecast.tables.headers import Vocabulary
+from pavecast.fields import FIELDS
+from pavecast.tables.account import Answer, Question, QuestionError
+from pavecast.tables.cells.text import as_text
+from pavecast.tables.formats import BY_SUFFIX, GEOPACKAGE, XLSX, Format, format_to_read
+from pavecast.tables.headers import Vocabulary, squashed
 from pavecast.tables.options import Limits, TableOptions
 from pavecast.tables.sources.columnar import read_columnar
 from pavecast.tables.sources.delimited import read_delimited
+from pavecast.tables.sources.header_rows import stacked_tables
+from pavecast.tables.sources.layers import read_layers, shapefiles_in
 from pavecast.tables.sources.records import read_geojson, read_json_lines
 from pavecast.tables.sources.source import SAMPLE_ROWS, Chunk, Source, is_blank
 
 _OPENING_BYTES = 4096
+_HEADER_AGAIN = "Skipped the rows that repeat the header"
 
 
 def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, options: TableOptions) -> Source:
@@ -24,7 +32,12 @@ def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, optio
         return read_columnar(path, form, Limits())
     if form.name in ("csv", "tsv"):
         return _text_source(file, vocabulary, options, Limits())
-    return open_bytes(file.read(), form, vocabulary, options, Limits())
+    content = file.read()
+    if form == GEOPACKAGE or (form == XLSX and shapefiles_in(content)):
+        return read_layers(content, options.sheet, vocabulary)
+    if form == XLSX:
+        return _workbook_source(content, vocabulary, options, Limits(), any_kind=True)
+    return open_bytes(content, form, vocabulary, options, Limits())
 
 
 def open_bytes(
@@ -33,15 +46,13 @@ def open_bytes(
     if not content:
         raise InputError("The file is empty")
     form = format_to_read(content[:_OPENING_BYTES], named)
+    if form == GEOPACKAGE or (form == XLSX and shapefiles_in(content)):
+        raise InputError("This is a GeoPackage or a zipped shapefile; send GeoJSON, or use the command line")
     match form.name:
         case "csv" | "tsv":
             return _text_source(io.BufferedReader(io.BytesIO(content)), vocabulary, options, limits)
         case "xlsx":
-            # Only a workbook pays for the workbook library's start-up.
-            from pavecast.tables.sources.workbook import read_workbook
-
-            source = read_workbook(content, options.sheet, vocabulary, limits)
-            return source._replace(chunks=_tidied(source))
+            return _workbook_source(content, vocabulary, options, limits, any_kind=False)
         case "jsonl":
             return read_json_lines(content, limits)
         case "geojson":
@@ -49,17 +60,27 @@ def open_bytes(
     return read_columnar(content, form, limits)
 
 
+def _workbook_source(
+    content: bytes, vocabulary: Vocabulary, options: TableOptions, limits: Limits, *, any_kind: bool
+) -> Source:
+    """Only for .xlsx can the unpacked size be known first, so the service takes no other kind."""
+    # Only a workbook pays for the workbook library's start-up.
+    from pavecast.tables.sources.workbook import read_workbook
+
+    return _tidied(read_workbook(content, options.sheet, vocabulary, limits, any_kind=any_kind), vocabulary)
+
+
 def _text_source(
     file: io.BufferedReader, vocabulary: Vocabulary, options: TableOptions, limits: Limits
 ) -> Source:
     try:
-        source = read_delimited(file, options.encoding, vocabulary, limits)
+        source = _tidied(read_delimited(file, options.encoding, vocabulary, limits), vocabulary)
     except UnicodeError:
         raise _wrong_encoding(options.encoding) from None
 
     def chunks() -> Iterator[Chunk]:
         try:
-            yield from _tidied(source)
+            yield from source.chunks
         except UnicodeError:
             raise _wrong_encoding(options.encoding) from None
 
@@ -67,13 +88,40 @@ def _text_source(
 
 
 def _wrong_encoding(encoding: str) -> InputError:
-    return InputError(
-        f"The file is not {encoding} text; save it as CSV UTF-8, or name its encoding, "
-        "as in --encoding cp1252 or --encoding utf-16"
+    answers = tuple(Answer.choice("encoding", name) for name in ("cp1252", "utf-16"))
+    advice = "; save it as CSV UTF-8, or name its encoding, as in {} or {}".format(*answers)
+    return QuestionError(Question(f"The file is not {encoding} text", answers, advice=advice))
+
+
+def _tidied(source: Source, vocabulary: Vocabulary) -> Source:
+    notes = list(source.notes)
+    return source._replace(
+        chunks=_without_later_headers(_tidy_chunks(source), vocabulary, notes), notes=notes
     )
 
 
-def _tidied(source: Source) -> Iterator[Chunk]:
+def _without_later_headers(
+    chunks: Iterator[Chunk], vocabulary: Vocabulary, notes: list[str]
+) -> Iterator[Chunk]:
+    """Stacked blocks repeat the header. One that differs would put its rows under the wrong names."""
+    for chunk in chunks:
+        names, repeats = chunk.cells.columns, []
+        first = chunk.cells.to_series() if names else pl.Series()
+        if first.dtype in (pl.String, pl.Object):
+            # A header's first cell is one of a few texts, and finding those is quick.
+            starts = {spelt for name in (*names, *FIELDS) for spelt in (name, name.lower(), name.upper())}
+            for at in as_text(first).is_in(starts).arg_true():
+                cells = [str(cell or "") for cell in chunk.cells.row(at)]
+                if list(map(squashed, cells)) == list(map(squashed, names)):
+                    repeats.append(at)
+                elif len({found.field.name for cell in cells if (found := vocabulary.meaning(cell))}) > 2:
+                    raise stacked_tables(int(chunk.rows[at]))
+        if repeats and not any(note.startswith(_HEADER_AGAIN) for note in notes):
+            notes.append(f"{_HEADER_AGAIN}, the first in row {chunk.rows[repeats[0]]:,}")
+        yield chunk.without(repeats) if repeats else chunk
+
+
+def _tidy_chunks(source: Source) -> Iterator[Chunk]:
     """Gathers a full first chunk, drops the columns with neither header nor value in it, and marks totals."""
     opening: list[Chunk] = []
     for chunk in source.chunks:

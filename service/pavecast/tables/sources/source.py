@@ -3,12 +3,16 @@
 import enum
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
 from pavecast.columns import Codes, Mask
+from pavecast.errors import InputError, quoted
+from pavecast.tables.account import Answer, Question, QuestionError, SheetUse
+from pavecast.tables.geometry import Geometry
 
 # How a column is read is decided from this many rows, so the first chunk of a table has at least as many.
 SAMPLE_ROWS = 10_000
@@ -21,12 +25,14 @@ class Damage(enum.IntEnum):
     RAGGED = 1
     NOT_JSON = 2
     TOTAL = 3
+    OTHER_ITEM = 4
 
 
 DAMAGE_MESSAGES = {
     Damage.RAGGED: "has more or fewer cells than the header, so its values may be under the wrong names",
     Damage.NOT_JSON: "is not a JSON object",
     Damage.TOTAL: "is a total or an average, not a section",
+    Damage.OTHER_ITEM: "is an HPMS item other than IRI",
 }
 _TOTAL = r"(?i)^ *(?:(?:grand|sub)[ -]?)?(?:totals?|average|mean):? *$"
 
@@ -78,7 +84,13 @@ class Chunk:
             return self
         if not (totals := first.str.contains(_TOTAL)).any():
             return self
-        return replace(self, damage=np.where(totals.fill_null(False), Damage.TOTAL, self._damage_of_each()))
+        return self.marked(totals.fill_null(False).to_numpy(), Damage.TOTAL)
+
+    def marked(self, rows: Mask, damage: Damage) -> Self:
+        return replace(self, damage=np.where(rows, damage, self._damage_of_each()))
+
+    def without(self, at: Sequence[int]) -> Self:
+        return self._take(np.delete(np.arange(len(self.rows)), at))
 
     def _damage_of_each(self) -> Codes:
         return np.zeros(len(self.rows), np.intp) if self.damage is None else self.damage
@@ -105,6 +117,9 @@ class Origin:
     measures: frozenset[str] = frozenset()
     # A GeoJSON collection's own members, such as its coordinate system.
     members: Mapping[str, Any] = field(default_factory=dict)
+    geometry: Geometry | None = None
+    # The columns by which a person knows a row.
+    keys: tuple[str, ...] = ()
 
 
 class Source(NamedTuple):
@@ -115,3 +130,19 @@ class Source(NamedTuple):
     notes: Sequence[str] = ()
     # The columns that had no header.
     unnamed: Sequence[str] = ()
+    # By header, the first row whose formula has no value.
+    uncalculated: Mapping[str, int] = MappingProxyType({})
+    sheets: Mapping[str, SheetUse] = MappingProxyType({})
+
+
+def which_sheet(names: Sequence[str]) -> QuestionError:
+    answers = tuple(Answer.choice("sheet", name) for name in names)
+    text = f"Several sheets hold a table: {', '.join(map(quoted, names[:10]))}"
+    return QuestionError(Question(text, answers, advice="; choose one with --sheet"))
+
+
+def sheet_called(wanted: str, names: Sequence[str]) -> str:
+    for name in sorted(names, key=lambda name: name != wanted):
+        if name.strip().casefold() == wanted.strip().casefold():
+            return name
+    raise InputError(f"The file has no sheet {quoted(wanted)}; it has {', '.join(map(quoted, names))}")

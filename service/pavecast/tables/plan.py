@@ -1,0 +1,52 @@
+"""What a table's headers and the user's options decide, before any cell is read."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from pavecast.errors import InputError, quoted
+from pavecast.tables.additions import Additions
+from pavecast.tables.headers import split_lane, squashed, vocabulary_of
+from pavecast.tables.layout import Layout, Wanted, find_layout
+from pavecast.tables.options import TableOptions
+from pavecast.tables.wide import WideReport
+
+_MOST_HEADER_TEXT_KEPT = 10_000
+
+
+class Plan(NamedTuple):
+    """`options` are the user's, with those of a known export added."""
+
+    additions: Additions
+    wide: WideReport | None
+    layout: Layout
+    options: TableOptions
+    given: TableOptions
+
+    def headers_needed(self, headers: Sequence[str]) -> list[str]:
+        """Those of the table's own columns that reading looks at."""
+        layout = self.layout
+        places = (*layout.places.values(), *layout.ends.values(), *layout.likely)
+        needed = {layout.group_header, *self.additions.sources, *(place.header for place in places)}
+        return [header for header in headers if self.wide or layout.questions or header in needed]
+
+
+def plan_of(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
+    """Callers tend to repeat their headers, so a usual table's plan is kept."""
+    is_usual = sum(map(len, headers)) <= _MOST_HEADER_TEXT_KEPT
+    return (_plan if is_usual else _plan.__wrapped__)(headers, wanted, options)
+
+
+@lru_cache(maxsize=64)
+def _plan(headers: tuple[str, ...], wanted: Wanted, given: TableOptions) -> Plan:
+    known = {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
+    # A saved reading may name columns that this year's table lacks.
+    saved = given.saved.get("column", ())
+    for header in vocabulary_of(wanted.fields, tuple(x for x in given.column if x not in saved)).mappings:
+        if squashed(header) not in known:
+            raise InputError(f"--column names {quoted(header)}, but the table has no such header")
+    additions, options = Additions.of(headers, wanted, given)
+    headers, vocabulary = (*headers, *additions.headers), vocabulary_of(wanted.fields, options.column)
+    wide = WideReport.find(headers, vocabulary, wanted, options)
+    layout = find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options)
+    return Plan(additions, wide, layout, options, given)

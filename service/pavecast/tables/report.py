@@ -1,0 +1,64 @@
+"""What a person wants of a result: its key columns, its totals, and how it was made."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from pavecast.bundles.card import Card
+from pavecast.jobs.contract import Job, Options, Summary
+
+# A result workbook's sheets, in order. Programs read the first, and it opens on the second.
+RESULTS, ANSWERS, YEARS, TOTALS, ABOUT = "Results", "Answers", "Years", "Totals", "About"
+_YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
+
+
+@dataclass(frozen=True)
+class Report:
+    """`summary` is called once every row has been written."""
+
+    card: Card
+    job: Job[Any]
+    options: Options
+    summary: Callable[[], Summary | None]
+
+    def about(self) -> dict[str, str]:
+        facts = {
+            "Model": self.card.name + " (fitted to synthetic data)" * self.card.synthetic,
+            "Model version": self.card.version,
+            "Job": self.job.name,
+            "Pavecast version": version("pavecast"),
+        }
+        options = self.options.model_dump(mode="json", exclude_none=True)
+        return facts | {
+            name: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            for name, value in options.items()
+            if value != []
+        }
+
+    def results_among(self, names: Sequence[str]) -> Sequence[str]:
+        """The results follow the input's own columns, none of which has the first result's name."""
+        first = self.options.result_name(self.job.outputs[0].name)
+        return names[next((at for at, name in enumerate(names) if name in (first, f"{first}_y0")), 0) :]
+
+    def answers_among(self, names: Sequence[str]) -> list[str]:
+        """Every result of the last year, and the median and the condition of the first and the middle one."""
+        results = self.results_among(names)
+        last = max((int(found[2]) for name in results if (found := _YEAR_COLUMN.fullmatch(name))), default=0)
+
+        def is_key(name: str) -> bool:
+            found = _YEAR_COLUMN.fullmatch(name)
+            if not found or int(found[2]) == last:
+                return True
+            return int(found[2]) in (0, last // 2) and (_is_median(found[1]) or found[1] == "condition")
+
+        return list(filter(is_key, results))
+
+    def years_among(self, names: Sequence[str]) -> list[str]:
+        found = map(_YEAR_COLUMN.fullmatch, self.results_among(names))
+        return [one[0] for one in found if one and _is_median(one[1])]
+
+
+def _is_median(name: str) -> bool:
+    return name.startswith("predicted") and not name.endswith(("_low", "_high"))

@@ -1,0 +1,66 @@
+"""GeoPackages and zipped shapefiles, through GDAL. A layer is what a sheet is to a workbook."""
+
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+
+import polars as pl
+
+from pavecast.errors import InputError, quoted
+from pavecast.tables.account import SheetUse
+from pavecast.tables.geometry import Geometry, gis_library
+from pavecast.tables.headers import Vocabulary, unique_names
+from pavecast.tables.sources.source import Chunk, Origin, Source, sheet_called, which_sheet
+
+
+def shapefiles_in(content: bytes) -> list[str]:
+    try:
+        names = zipfile.ZipFile(io.BytesIO(content)).namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return []
+    return [name for name in names if name.lower().endswith(".shp") and not name.startswith("__MACOSX")]
+
+
+def read_layers(content: bytes, layer_name: str | None, vocabulary: Vocabulary) -> Source:
+    pyogrio, _ = gis_library("pyogrio"), gis_library("pyarrow")
+    is_zip = content.startswith(b"PK")
+    with tempfile.TemporaryDirectory() as scratch:
+        # GDAL gives meanings to some file names, so it never sees the user's.
+        path = Path(scratch, "layers.zip" if is_zip else "layers.gpkg")
+        path.write_bytes(content)
+        try:
+            places = (
+                {name[:-4]: (f"/vsizip/{path}/{name}", None) for name in shapefiles_in(content)}
+                if is_zip
+                else {name: (str(path), name) for name, _ in pyogrio.list_layers(path)}
+            )
+            fields = {name: pyogrio.read_info(at, layer)["fields"] for name, (at, layer) in places.items()}
+            known = {name: sum(bool(vocabulary.meaning(x)) for x in found) for name, found in fields.items()}
+            chosen = sheet_called(layer_name, list(places)) if layer_name else _the_layer(known)
+            facts, table = pyogrio.read_arrow(*places[chosen])
+        except (RuntimeError, UnicodeError) as error:
+            reason = quoted(str(error).replace(scratch, ""), 150)
+            raise InputError(f"This is not a whole GeoPackage or zipped shapefile: {reason}") from None
+    columns = [pl.Series(name, table[name]) for name in facts["fields"]]
+    geometry = None
+    if facts["geometry_type"]:
+        (name,) = unique_names(["geometry"], taken=facts["fields"])
+        shapes = table[facts["geometry_name"] or "wkb_geometry"].to_pylist()
+        columns.append(pl.Series(name, shapes, pl.Binary))
+        geometry = Geometry(name, facts["crs"])
+    uses: dict[str, SheetUse] = {name: "read" if name == chosen else "skipped" for name in places}
+    skipped = [quoted(name) for name in places if name != chosen and not layer_name]
+    notes = [f"Read the layer {quoted(chosen)}, and skipped {', '.join(skipped)}"] if skipped else []
+    return Source(
+        iter([Chunk.numbered(pl.DataFrame(columns))]), Origin(geometry=geometry), notes, sheets=uses
+    )
+
+
+def _the_layer(known_fields: dict[str, int]) -> str:
+    if not known_fields:
+        raise InputError("The file has no layer")
+    rivals = [name for name, count in known_fields.items() if count >= min(2, max(known_fields.values()))]
+    if len(rivals) > 1:
+        raise which_sheet(rivals)
+    return rivals[0]

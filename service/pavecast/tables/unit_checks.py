@@ -1,0 +1,102 @@
+"""Holds each column's unit against its values, and against the other columns."""
+
+import numpy as np
+import polars as pl
+
+from pavecast.columns import Floats
+from pavecast.errors import quoted
+from pavecast.tables.account import Answer, Question, QuestionError
+from pavecast.tables.cells.text import as_text
+from pavecast.tables.headers import unit_named_in
+from pavecast.tables.layout import Place, unit_answers
+from pavecast.tables.sources.source import SAMPLE_ROWS
+from pavecast.tables.units import Unit, is_doubtful, is_misread, mostly_fit, name_in, units_of
+
+# Chainages are rounded, and a section's true length is seldom just their difference.
+_LENGTH_SLACK_SHARE, _LENGTH_SLACK_KM = 0.2, 0.002
+
+
+class UnitChecks:
+    """Each column is judged once, by the first values that it has."""
+
+    def __init__(self) -> None:
+        self._checked: set[str] = set()
+        # The unit in which a length agreed with the chainages beside it.
+        self.length_unit: Unit | None = None
+
+    def check(self, place: Place, cells: pl.Series, values: Floats) -> None:
+        if place.header in self._checked or place.meaning.field.kind != "number":
+            return
+        first = values[:SAMPLE_ROWS]
+        if (first := first[first == first]).size or (first := values[values == values]).size:
+            if question := _question(place, cells, first):
+                raise QuestionError(question)
+            self._checked.add(place.header)
+
+    def of_length(self, place: Place, lengths: Floats, span_km: Floats, ends: tuple[Place, Place]) -> Unit:
+        """The unit of a length beside two chainages: the one in which they agree."""
+        units, stated = units_of(place.meaning.field), place.meaning.unit
+        both = np.flatnonzero((lengths > 0) & (span_km > 0))[:SAMPLE_ROWS]
+        if self.length_unit or not both.size:
+            return self.length_unit or stated or units[0]
+        lengths, span_km = lengths[both], span_km[both]
+        for unit in [stated] if stated else units:
+            if _agree(unit.to_standard(lengths), span_km):
+                self.length_unit = unit
+                return unit
+        chainage, length_km = ends[0].meaning, (stated or units[0]).to_standard(lengths)
+        written = span_km / (chainage.unit or units[0]).to_standard(np.ones(1))
+        names = [name_in(chainage.field, x) for x in units if _agree(length_km, x.to_standard(written))]
+        answers = [
+            Answer.together(f"Read both as {x}", [Answer.mapping(end.header, x) for end in ends])
+            for x in names
+        ]
+        text = (
+            f"{quoted(place.header)} is typically {np.median(length_km):,.6g} km, but from "
+            f"{quoted(ends[0].header)} to {quoted(ends[1].header)} it is {np.median(span_km):,.6g} km"
+        )
+        raise QuestionError(Question(text, (*answers, Answer.mapping(ends[1].header, "")), place.header))
+
+
+def hint_for(place: Place, values: Floats) -> Question | None:
+    """Offers the units in which an unread column's values could be that field."""
+    header, field, named = place.header, place.meaning.field, place.meaning.unit
+    fitting = [
+        x for x in ([named] if named else units_of(field)) if values.size and mostly_fit(field, x, values)
+    ]
+    answers = (*unit_answers(header, field, fitting), Answer.mapping(header, ""))
+    return (
+        Question(f"{quoted(header)} was not read, and may be {field.name}", answers, header)
+        if fitting
+        else None
+    )
+
+
+def _agree(length_km: Floats, span_km: Floats) -> bool:
+    return bool(np.isclose(length_km, span_km, _LENGTH_SLACK_SHARE, _LENGTH_SLACK_KM).mean() >= 0.5)
+
+
+def _question(place: Place, cells: pl.Series, values: Floats) -> Question | None:
+    header, field, stated = place.header, place.meaning.field, place.meaning.unit
+    assumed, is_settled = stated or units_of(field)[0], place.meaning.mapped and stated is not None
+    # A mapping may overrule the unit in a header only where the values speak against that too.
+    named = unit_named_in(header, field) if is_settled else None
+    if named and named != assumed and named.suffix and not is_doubtful(field, named, values):
+        text = f"The header {quoted(header)} names its unit, and {name_in(field, assumed)} is another"
+        return Question(text, unit_answers(header, field, [named]), header)
+    if not is_misread(field, assumed, values):
+        if is_settled or not is_doubtful(field, stated, values):
+            return None
+        # Cells such as 0.5% and 10+000 carry their own unit.
+        if not cells.dtype.is_numeric() and as_text(cells).str.contains(r"%|[0-9] ?\+").any():
+            return None
+    fitting = sorted((x for x in units_of(field) if mostly_fit(field, x, values)), key=lambda x: x is assumed)
+    doubt = (
+        f"do not look like {field.unit if assumed is units_of(field)[0] else assumed.suffix}"
+        if fitting
+        else f"are mostly not {field.name}, which must be {field.accepted}"
+    )
+    answers = unit_answers(header, field, fitting) + (() if field.required else (Answer.mapping(header, ""),))
+    return Question(
+        f"The values of {quoted(header)}, typically {np.median(values):,.6g}, {doubt}", answers, header
+    )

@@ -1,0 +1,116 @@
+"""Geometry and its coordinate system survive each change of format. GDAL is the judge."""
+
+import json
+import shutil
+from itertools import pairwise
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyogrio
+import pyproj
+import pytest
+import shapely
+
+from pavecast.errors import InputError
+from pavecast.tables.formats import CSV, GEOJSON, PARQUET
+from tests.commands import pavecast as run
+from tests.service.tables.test_cases import CASES, case
+from tests.service.tables.test_uploads import answer
+
+UTM = "EPSG:32643"
+LINES = [
+    shapely.LineString([(640000.125, 2998000.5), (640100.25, 2998001.75)]),
+    shapely.LineString([(640100.25, 2998001.75), (640200.0, 2998003.0)]),
+]
+
+
+def layer(path, name=None, **more):
+    columns = {"id": ["a", "b"], "surface": ["ac", "ac"], "age_years": [4.0, 9.0], "iri_in_mi": [95.0, 170.0]}
+    table = pa.table(columns | more | {"geom": shapely.to_wkb(LINES)})
+    pyogrio.write_arrow(table, path, layer=name, geometry_name="geom", geometry_type="LineString", crs=UTM)
+    return path
+
+
+@pytest.fixture(params=["gpkg", "zip"])
+def network(request, tmp_path):
+    if request.param == "gpkg":
+        return layer(tmp_path / "roads.gpkg")
+    (tmp_path / "all/roads").mkdir(parents=True)
+    layer(tmp_path / "all/roads/roads.shp")
+    return shutil.make_archive(tmp_path / "roads", "zip", tmp_path / "all")
+
+
+def by_gdal(path):
+    facts, table = pyogrio.read_arrow(path)
+    shapes = shapely.from_wkb(table[facts["geometry_name"] or "wkb_geometry"].to_pylist())
+    return facts["crs"], list(shapes), table
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "geojson"])
+def test_a_forecast_keeps_the_lines_and_their_coordinate_system(network, tmp_path, suffix):
+    out = tmp_path / f"out.{suffix}"
+    run("forecast", network, "--model", "ltpp", "--years", "2", "--out", out)
+    crs, shapes, table = by_gdal(out)
+    assert (crs, shapes, table["id"].to_pylist()) == (UTM, LINES, ["a", "b"])
+    if suffix == "gpkg":
+        assert table["predicted_iri_m_km_y0"].to_pylist() == pytest.approx([95 / 63.36, 170 / 63.36])
+
+
+def test_a_layer_goes_through_geoparquet_and_geojson_and_back(tmp_path):
+    paths = [layer(tmp_path / "0.gpkg")]
+    paths += [tmp_path / name for name in ("1.parquet", "2.geojson", "3.gpkg")]
+    for source, out in pairwise(paths):
+        run("convert", source, "--out", out)
+    described = json.loads(pq.read_metadata(paths[1]).metadata[b"geo"])
+    assert pyproj.CRS.from_json_dict(described["columns"]["geometry"]["crs"]) == pyproj.CRS(UTM)
+    assert by_gdal(paths[3])[:2] == (UTM, LINES)
+    assert LINES[0].wkt in run("convert", paths[1]).stdout
+
+
+def test_two_layers_of_sections_are_a_question(tmp_path):
+    path = layer(layer(tmp_path / "roads.gpkg", "north"), "south")
+    assert "'north', 'south'; choose one with --sheet" in run("convert", path, status=2).stderr
+    assert len(run("convert", path, "--sheet", "south").stdout.splitlines()) == 3
+
+
+def test_columns_that_sqlite_would_confuse_are_all_kept(tmp_path):
+    source, out = tmp_path / "in.csv", tmp_path / "out.gpkg"
+    source.write_text("id,fid,Note,note,geom,lat,lon\na,7,x,y,z,27.1,76.4\nb,7,x,y,z,,\n")
+    run("convert", source, "--out", out)
+    crs, shapes, table = by_gdal(out)
+    assert (pyproj.CRS(crs).is_geographic, shapes) == (True, [shapely.Point(76.4, 27.1), None])
+    assert {"7", "x", "y", "z"} <= set(map(str, table.to_pylist()[0].values()))
+
+
+@pytest.mark.parametrize(("name", "point"), [("wkt.csv", (76.4, 27.1)), ("geo.parquet", (102.6, 17.9))])
+@pytest.mark.parametrize("suffix", ["geojson", "gpkg"])
+def test_wkt_and_wkb_become_geometry(tmp_path, name, point, suffix):
+    run("convert", CASES / name, "--out", out := tmp_path / f"out.{suffix}")
+    assert by_gdal(out)[1][0] == shapely.Point(point)
+
+
+def test_geoparquet_keeps_its_description(tmp_path):
+    run("forecast", CASES / "geo.parquet", "--model", "ltpp", "--out", out := tmp_path / "out.parquet")
+    uploaded = pa.BufferReader(answer(case("geo.parquet"), PARQUET, PARQUET))
+    for result in map(pq.ParquetFile, (out, uploaded)):
+        assert result.metadata.metadata[b"geo"] == pq.read_metadata(CASES / "geo.parquet").metadata[b"geo"]
+        assert (
+            result.read()["geometry"].to_pylist()
+            == pq.read_table(CASES / "geo.parquet")["geometry"].to_pylist()
+        )
+
+
+def test_the_service_opens_no_geometry_that_could_end_it(tmp_path):
+    nest = "GEOMETRYCOLLECTION(" * 200_000 + "POINT(1 2)" + ")" * 200_000
+    text = f"surface,age_years,annual_esal,wkt\nac,3,1000,{nest}\nac,3,1000,POINT (1 2)\n"
+    features = json.loads(answer(text.encode(), CSV, GEOJSON))["features"]
+    assert [one["geometry"] for one in features] == [None, {"type": "Point", "coordinates": [1, 2]}]
+    with pytest.raises(InputError, match="command line"):
+        answer(case("geo.parquet"), PARQUET, GEOJSON)
+    with pytest.raises(InputError, match=r"GeoPackage.*command line"):
+        answer(layer(tmp_path / "roads.gpkg").read_bytes(), CSV, CSV)
+
+
+def test_a_damaged_geopackage_is_named(tmp_path):
+    (cut := tmp_path / "cut.gpkg").write_bytes(layer(tmp_path / "roads.gpkg").read_bytes()[:5000])
+    assert "not a whole GeoPackage" in run("convert", cut, status=2).stderr
