@@ -148,7 +148,7 @@ def test_a_missing_or_unclear_column_is_settled_on_the_page(visit):
     text = "Chainage,iri_m_km,rut_mm,crack_pct,Driver's loose stone\n250000,2,4,0,0\n250100,2,4,0,0\n"
     upload(page, text)
     press(page, "Read “Chainage” as chainage_m")
-    press(page, "Read “Driver's loose stone” as ravelling_pct")
+    press(page, "Read “Driver's loose stone” as ravelling")
     expect(panel(page, "The file")).to_contain_text("2 of 2 rows answered")
     upload(page, text, "next.csv")
     expect(page.get_by_role("alert")).to_be_visible()

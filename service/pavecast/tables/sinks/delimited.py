@@ -1,6 +1,7 @@
 """CSV and TSV, always in UTF-8 with a decimal point."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
 import polars as pl
@@ -12,16 +13,28 @@ from pavecast.tables.cells.text import as_text
 _FORMULA = r"^(\s*(?:=|[+\-@][^(|!]*[(|!]))"
 
 
-def write_delimited(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str, escape: bool) -> None:
-    for number, frame in enumerate(frames):
+def write_delimited(frames: Iterator[pl.DataFrame], file: BinaryIO, separator: str, escape: bool) -> None:
+    def write(frame: pl.DataFrame) -> None:
         columns = [cells if _is_plain(cells.dtype) else as_text(cells) for cells in frame]
         if escape:
             columns = [_escaped(cells) if cells.dtype == pl.String else cells for cells in columns]
-        if number == 0:
-            names = pl.Series(frame.columns, dtype=pl.String)
-            header = pl.DataFrame([(_escaped(names) if escape else names).to_list()], orient="row")
-            header.write_csv(file, include_header=False, separator=separator)
         pl.DataFrame(columns).write_csv(file, include_header=False, separator=separator, batch_size=8192)
+
+    first = next(frames)
+    write(pl.DataFrame([first.columns], orient="row"))
+    write(first)
+    # A frame is written while the next is worked out, but not to a pipe, which could block the thread.
+    with ThreadPoolExecutor(1) as writer:
+        writing = None
+        for frame in frames:
+            if writing:
+                writing.result()
+            if file.seekable():
+                writing = writer.submit(write, frame)
+            else:
+                write(frame)
+        if writing:
+            writing.result()
 
 
 def _is_plain(dtype: pl.DataType) -> bool:
@@ -30,7 +43,7 @@ def _is_plain(dtype: pl.DataType) -> bool:
 
 def _escaped(text: pl.Series) -> pl.Series:
     # Searching all the text at once is far quicker than matching each cell.
-    everything = text.str.join("").item()
+    everything = text.drop_nulls().str.join("").item()
     if not any(mark in everything for mark in "=(|!"):
         return text
     return text.str.replace(_FORMULA, "'${1}")
