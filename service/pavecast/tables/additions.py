@@ -31,6 +31,7 @@ _HPMS_PLACE = {
     "BeginPoint": "start chainage_mi",
     "Begin_Poin": "start chainage_mi",
     "EndPoint": "end chainage_mi",
+    "SectionLength": "length_mi",
 }
 _EXPORTS = (
     _Export("an InfoPave export", ("STATE_CODE", "SHRP_ID"), {"STATE_CODE": "id", "SHRP_ID": "id"}),
@@ -44,6 +45,9 @@ _EXPORTS = (
         "an HPMS extract",
         ("RouteID", "EndPoint", "IRI_VN"),
         _HPMS_PLACE | {"IRI_VN": "iri_in_mi", "AADT_VN": "aadt"},
+    ),
+    _Export(
+        "an HPMS extract", ("RouteID", "BeginPoint", "EndPoint", "IRI"), _HPMS_PLACE | {"IRI": "iri_in_mi"}
     ),
 )
 
@@ -63,13 +67,14 @@ class Additions:
         """With the options that read the table, once it has these columns."""
         vocabulary = vocabulary_of(wanted.fields, options.column)
         by_key = {squashed(header): header for header in headers}
-        export = next((one for one in _EXPORTS if all(squashed(sign) in by_key for sign in one.signs)), None)
-        known = _export_mappings(export, by_key, vocabulary) if export else {}
+        by_code = {_code(header): header for header in headers}
+        export = next((one for one in _EXPORTS if all(_code(sign) in by_code for sign in one.signs)), None)
+        known = _export_mappings(export, by_code, vocabulary) if export else {}
         mappings = known | vocabulary.mappings
         additions = cls(constants=_constants(options.constant, headers, vocabulary))
         if export and known:
             read = ", ".join(f"{quoted(header)} as {name.split()[-1]}" for header, name in known.items())
-            item = by_key[squashed(export.item)] if export.item else None
+            item = by_code[_code(export.item)] if export.item else None
             additions = replace(additions, item=item, notes=(f"Read as {export.title}: {read}",))
         parts = [header for header, name in mappings.items() if name == "id" and squashed(header) in by_key]
         if len(parts) > 1:
@@ -103,15 +108,20 @@ class Additions:
         return replace(chunk, cells=pl.DataFrame([*chunk.cells, *columns])) if columns else chunk
 
 
-def _export_mappings(export: _Export, by_key: dict[str, str], vocabulary: Vocabulary) -> dict[str, str]:
+def _code(header: str) -> str:
+    """Editions of an export differ in case and underscores."""
+    return "".join(filter(str.isalnum, header)).lower()
+
+
+def _export_mappings(export: _Export, by_code: dict[str, str], vocabulary: Vocabulary) -> dict[str, str]:
     """Less those that the user has settled, and those whose field the table has under a usual name."""
-    own = {squashed(header) for header in export.columns}
-    others = (vocabulary.meaning(header) for key, header in by_key.items() if key not in own)
+    own = {_code(header) for header in export.columns}
+    others = (vocabulary.meaning(header) for key, header in by_code.items() if key not in own)
     taken = {meaning.field.name for meaning in others if meaning}
     return {
         header: name
         for spelt, name in export.columns.items()
-        if (header := by_key.get(squashed(spelt))) and not vocabulary.is_mapped(header)
+        if (header := by_code.get(_code(spelt))) and not vocabulary.is_mapped(header)
         if (meaning := vocabulary.meaning(name)) and meaning.field.name not in taken
     }
 

@@ -11,10 +11,13 @@ import polars as pl
 import pytest
 
 import pavecast
-from pavecast.errors import InputError
+from pavecast.errors import InputError, LimitError
 from pavecast.fields import standard_choice
+from pavecast.tables.formats import PARQUET
+from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.uploads import read_upload
 from tests.commands import pavecast as run
-from tests.service.tables.samples import errors, read, table_of, values, workbook
+from tests.service.tables.samples import EVERYTHING, errors, read, table_of, values, workbook
 
 CASES = Path(__file__).with_name("cases")
 MILE_KM = 1.609344
@@ -342,3 +345,33 @@ def test_what_is_no_table_is_named_for_what_it_is(content, what):
     with pytest.raises(InputError, match=f"^This is {what}") as refusal:
         read(content)
     assert "encoding" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Year_Record|Route_ID|Begin_Point|End_Point|Data_Item|Section_Length|Value_Numeric|Value_Date\n"
+        "2020|A|1|1.1|IRI|0.1|63.36|7/2020\n",
+        "ROUTE_ID,BEGIN_POINT,END_POINT,IRI,LANE_WIDTH\nA,1,1.1,63.36,12\n",
+    ],
+)
+def test_other_editions_of_hpms_need_no_options(text):
+    found = [values(text, name)[0] for name in ("iri_m_km", "chainage_km", "length_km")]
+    assert found == pytest.approx([1, MILE_KM, MILE_KM / 10])
+
+
+def test_an_old_workbook_is_read_by_its_values():
+    assert "Trucks (%)=truck_fraction" in run("convert", CASES / "titled.xls", status=2).stderr
+    table, _ = converted("titled.xls", "--column", "Trucks (%)=truck_fraction")
+    assert table.row(0)[:5] == ("007", "ac", 12, pytest.approx(95 / 63.36), "2024-03-03")
+
+
+@pytest.mark.parametrize(
+    "cell", [b"x" * 10_000, ["x" * 10_000], {"note": [b"x" * 10_000]}], ids=["binary", "list", "struct"]
+)
+def test_a_value_that_rows_share_counts_in_each(cell):
+    file = io.BytesIO()
+    pl.DataFrame({"age_years": 3, "extra": [cell] * 1000}).write_parquet(file)
+    assert len(file.getvalue()) < 50_000
+    with pytest.raises(LimitError):
+        read_upload(file.getvalue(), PARQUET, EVERYTHING, TableOptions(), Limits(unpacked_bytes=5_000_000))

@@ -44,9 +44,23 @@ def _whole(content: bytes, form: Format, limits: Limits) -> Iterator[Chunk]:
         raise _damaged(form, error) from None
     # Rows can share one long text, which each would get a copy of in the answer.
     if size.shares_text:
-        texts = cells.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
-        limits.check_bytes(sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in texts))
+        limits.check_bytes(sum(map(_bytes_of_text, cells)))
     yield Chunk.numbered(_with_offsets_as_text(cells))
+
+
+def _bytes_of_text(cells: pl.Series) -> int:
+    if isinstance(cells.dtype, pl.Struct):
+        return sum(map(_bytes_of_text, cells.struct.unnest()))
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        return _bytes_of_text(cells.explode())
+    if isinstance(cells.dtype, pl.BaseExtension):
+        return _bytes_of_text(cells.ext.storage())
+    if cells.dtype == pl.Binary:
+        # As text, a byte takes two characters.
+        return 2 * int(cells.bin.size().cast(pl.Int64).sum())
+    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return int(cells.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
+    return 0
 
 
 def _streamed(path: Path, form: Format) -> Iterator[Chunk]:
