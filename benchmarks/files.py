@@ -48,7 +48,9 @@ def against_polars(scratch: Path) -> Rows:
     source, out, theirs = scratch / "in.csv", scratch / "out.csv", scratch / "polars.csv"
     script = [peer_python("scripts"), PEERS / "with_polars.py", SHIPPED / "ltpp", source, theirs]
     sections("iri", 3_000_000).write_csv(source)
-    ours_s, polars_s = in_turn(lambda: score("iri", source, out).seconds, lambda: run(script).seconds)
+    ours_s, polars_s = in_turn(
+        lambda: score("iri", source, out).seconds, lambda: run(script).seconds, rounds=11
+    )
     _assert_same_iri(out, theirs)
     yield against(
         "Three million rows, CSV", duration(ours_s), f"polars {duration(polars_s)}", polars_s / ours_s, 1

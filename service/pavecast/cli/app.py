@@ -1,5 +1,6 @@
 """The list of commands. Each is imported only when it runs."""
 
+import atexit
 import gc
 import os
 import sys
@@ -41,6 +42,8 @@ for parent, name, path, summary in (
 def main() -> None:
     # At the usual threshold, collections during the imports take a tenth of a short command's time.
     gc.set_threshold(100_000)
+    # So would the one at exit, when every file is already closed.
+    atexit.register(gc.freeze)
     try:
         _refuse_unknown_command()
         app(exit_on_error=False, print_error=False)

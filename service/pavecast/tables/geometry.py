@@ -115,7 +115,9 @@ def gis_library(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
     except ImportError:
-        raise InputError('GeoPackages and shapefiles need GDAL: pip install "pavecast[gis]"') from None
+        raise InputError(
+            'GeoPackages and shapefiles need the `gis` extra. In the project\'s folder: pip install ".[gis]"'
+        ) from None
 
 
 def _object_in(text: str | None) -> Any:

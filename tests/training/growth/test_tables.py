@@ -28,7 +28,7 @@ def test_a_network_with_no_ages_or_loads_gives_a_forecast(tmp_path, unused):
     assert ("missing_driver" in row["flags"]) == ("aadt" not in unused)
     assert "Unrecorded works were detected" in " ".join(model.card.notes)
     with pytest.raises(pavecast.InputError, match="no column for iri_m_km"):
-        model.forecast([{"MRI": 1.5}])
+        model.forecast([{"Ride": 1.5}])
 
 
 @pytest.mark.parametrize("traffic", [{}, {"aadt": 4000}, {"aadt": 4000, "truck_percent": 10}])
