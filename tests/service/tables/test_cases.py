@@ -375,3 +375,13 @@ def test_a_value_that_rows_share_counts_in_each(cell):
     assert len(file.getvalue()) < 50_000
     with pytest.raises(LimitError):
         read_upload(file.getvalue(), PARQUET, EVERYTHING, TableOptions(), Limits(unpacked_bytes=5_000_000))
+
+
+def test_quotes_that_never_close_lose_no_row():
+    rows = 30_000
+    assert values("age_years,a,b\n" + '3,a","\n' * rows, "age_years") == [3] * rows
+
+
+def test_a_cell_of_several_lines_is_whole_after_a_stray_quote():
+    kept = read('age_years,note\n1,"stray\n2,plain\n3,"two\nlines"\n').kept
+    assert kept["note"].to_list() == ['"stray', "plain", "two\nlines"]

@@ -35,9 +35,11 @@ class _Lines:
 
     def __init__(self, stream: io.TextIOBase, lines: list[str]) -> None:
         self._stream, self.lines = stream, lines
+        # Up to here a quote has been found to have no partner. Searching again from each line would be slow.
+        self._searched = 0
 
     def starting_at(self, start: int) -> Iterator[str]:
-        for at in range(start, start + _MOST_LINES_IN_A_CELL):
+        for at in range(start, start + (1 if start < self._searched else _MOST_LINES_IN_A_CELL)):
             if at == len(self.lines):
                 if not (line := self._stream.readline()):
                     return
@@ -62,6 +64,7 @@ class _Lines:
         try:
             cells = next(reader)
         except csv.Error:
+            self._searched = max(self._searched, at + reader.line_num - 1)
             return None
         return cells, reader.line_num
 
