@@ -114,3 +114,19 @@ def test_the_service_opens_no_geometry_that_could_end_it(tmp_path):
 def test_a_damaged_geopackage_is_named(tmp_path):
     (cut := tmp_path / "cut.gpkg").write_bytes(layer(tmp_path / "roads.gpkg").read_bytes()[:5000])
     assert "not a whole GeoPackage" in run("convert", cut, status=2).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("header", ["name", "durée"])
+def test_a_shapefile_that_names_no_encoding_is_read_like_csv(tmp_path, encoding, header):
+    (folder := tmp_path / "all").mkdir()
+    table = pa.table({header: ["Évry", "Créteil"], "geom": shapely.to_wkb(LINES)})
+    options = {"geometry_name": "geom", "geometry_type": "LineString", "crs": UTM, "encoding": encoding}
+    pyogrio.write_arrow(table, folder / "roads.shp", **options)
+    (folder / "roads.cpg").unlink()
+    path = shutil.make_archive(tmp_path / "roads", "zip", folder)
+    flags = [] if encoding == "utf-8" else ["--encoding", encoding]
+    if flags:
+        assert "--encoding cp1252" in run("convert", path, status=2).stderr
+    lines = run("convert", path, *flags).stdout.splitlines()
+    assert [line.split(",")[0] for line in lines] == [header, "Évry", "Créteil"]

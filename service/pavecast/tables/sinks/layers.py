@@ -42,6 +42,8 @@ def write_geopackage(
                 geometry_type=_type_of(table[geometry]),
                 crs=origin.geometry.crs if origin.geometry else _crs_of(table[geometry], origin),
                 layer_options={"FID": key, "GEOMETRY_NAME": geometry},
+                # Older GIS programs warn of a newer version.
+                dataset_options={"VERSION": "1.2"},
             )
         except RuntimeError as error:
             raise InputError(f"The table cannot be written as a GeoPackage: {quoted(error, 150)}") from None

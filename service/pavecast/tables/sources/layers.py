@@ -11,6 +11,7 @@ from pavecast.errors import InputError, quoted
 from pavecast.tables.account import SheetUse
 from pavecast.tables.geometry import Geometry, gis_library
 from pavecast.tables.headers import Vocabulary, unique_names
+from pavecast.tables.options import TableOptions
 from pavecast.tables.sources.source import Chunk, Origin, Source, sheet_called, which_sheet
 
 
@@ -22,9 +23,11 @@ def shapefiles_in(content: bytes) -> list[str]:
     return [name for name in names if name.lower().endswith(".shp") and not name.startswith("__MACOSX")]
 
 
-def read_layers(content: bytes, layer_name: str | None, vocabulary: Vocabulary) -> Source:
+def read_layers(content: bytes, options: TableOptions, vocabulary: Vocabulary) -> Source:
     pyogrio, _ = gis_library("pyogrio"), gis_library("pyarrow")
-    is_zip = content.startswith(b"PK")
+    is_zip, layer_name = content.startswith(b"PK"), options.sheet
+    # Otherwise a shapefile's own word on its encoding holds, and with none it is UTF-8.
+    encoding = options.encoding if is_zip and options.encoding != "utf-8" else None
     with tempfile.TemporaryDirectory() as scratch:
         # GDAL gives meanings to some file names, so it never sees the user's.
         path = Path(scratch, "layers.zip" if is_zip else "layers.gpkg")
@@ -38,16 +41,22 @@ def read_layers(content: bytes, layer_name: str | None, vocabulary: Vocabulary) 
             fields = {name: pyogrio.read_info(at, layer)["fields"] for name, (at, layer) in places.items()}
             known = {name: sum(bool(vocabulary.meaning(x)) for x in found) for name, found in fields.items()}
             chosen = sheet_called(layer_name, list(places)) if layer_name else _the_layer(known)
-            facts, table = pyogrio.read_arrow(*places[chosen])
-        except (RuntimeError, UnicodeError) as error:
-            reason = quoted(str(error).replace(scratch, ""), 150)
+            facts, table = pyogrio.read_arrow(*places[chosen], encoding=encoding)
+        except RuntimeError as error:
+            reason = quoted(str(error).replace(f"/vsizip/{path}/", "").replace(scratch, ""), 100)
             raise InputError(f"This is not a whole GeoPackage or zipped shapefile: {reason}") from None
-    columns = [pl.Series(name, table[name]) for name in facts["fields"]]
+    count = len(facts["fields"])
+    try:
+        # GDAL passes on text in an unknown encoding as it is.
+        table.validate(full=True)
+        names = table.column_names[:count]
+    except ValueError:
+        raise UnicodeError from None
+    columns = [pl.Series(name, table[at]) for at, name in enumerate(names)]
     geometry = None
     if facts["geometry_type"]:
-        (name,) = unique_names(["geometry"], taken=facts["fields"])
-        shapes = table[facts["geometry_name"] or "wkb_geometry"].to_pylist()
-        columns.append(pl.Series(name, shapes, pl.Binary))
+        (name,) = unique_names(["geometry"], taken=names)
+        columns.append(pl.Series(name, table[count].to_pylist(), pl.Binary))
         geometry = Geometry(name, facts["crs"])
     uses: dict[str, SheetUse] = {name: "read" if name == chosen else "skipped" for name in places}
     skipped = [quoted(name) for name in places if name != chosen and not layer_name]

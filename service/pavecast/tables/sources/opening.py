@@ -34,7 +34,10 @@ def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, optio
         return _text_source(file, vocabulary, options, Limits())
     content = file.read()
     if form == GEOPACKAGE or (form == XLSX and shapefiles_in(content)):
-        return read_layers(content, options.sheet, vocabulary)
+        try:
+            return read_layers(content, options, vocabulary)
+        except UnicodeError:
+            raise _wrong_encoding(options.encoding) from None
     if form == XLSX:
         return _workbook_source(content, vocabulary, options, Limits(), any_kind=True)
     return open_bytes(content, form, vocabulary, options, Limits())
