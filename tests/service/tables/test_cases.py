@@ -385,3 +385,9 @@ def test_quotes_that_never_close_lose_no_row():
 def test_a_cell_of_several_lines_is_whole_after_a_stray_quote():
     kept = read('age_years,note\n1,"stray\n2,plain\n3,"two\nlines"\n').kept
     assert kept["note"].to_list() == ['"stray', "plain", "two\nlines"]
+
+
+def test_a_binary_workbook_is_read():
+    table, _ = converted("sections.xlsb")
+    assert table["id"].to_list() == ["007", "A2"]
+    assert table["iri_m_km"].to_list() == pytest.approx([95 / 63.36, 170 / 63.36])
