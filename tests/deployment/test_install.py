@@ -11,7 +11,7 @@ from tests.commands import ROOT, pavecast, program
 from tests.deployment.programs import SECTIONS_CSV, free_port, is_ready, output_of, started
 from tests.serving import wait_for
 
-SHIPPED = ["demo-highway40", "demo-laos", "laos", "ltpp", "nh148n"]
+SHIPPED = ["demo-highway40", "demo-laos", "laos", "ltpp", "mndot", "nh148n"]
 
 
 def wheel(folder):
