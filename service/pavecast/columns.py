@@ -37,6 +37,10 @@ class Labels:
     def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
         return Labels(self.codes[rows], self.names)
 
+    def has_repeats(self) -> bool:
+        """Blanks do not count."""
+        return bool(np.bincount(self.codes + 1)[1:].max(initial=0) > 1)
+
     def tidied(self) -> "Labels":
         """Spaces around a text do not count, nor how its accents are encoded, and a blank one is missing."""
         names = [unicodedata.normalize("NFC", name).strip() or None for name in self.names]

@@ -30,7 +30,8 @@ def convert(
     with open_table(file, EVERY_FIELD, table) as opened, progress(destination) as show_progress:
         refuse_if_too_long(opened, destination.form)
         destination.write(standard_frames(opened, tally, show_progress), opened, table)
-    print_in_full(opened.reader.reading())
+    reading = opened.reader.reading()
+    print_in_full(reading)
     if save_reading:
-        save(opened.reader.reading(), save_reading)
+        save(reading, save_reading)
     finish("Converted", opened, tally)

@@ -52,7 +52,7 @@ class Histories:
     def gather(self, sections: Sections) -> tuple[Codes | None, Sections]:
         """The rows to answer, or None for all of them, and those rows with their past."""
         ids = sections.labels.get("id")
-        if ids is None or sections.size < 2 or np.bincount(ids.codes + 1)[1:].max(initial=0) < 2:
+        if ids is None or sections.size < 2 or not ids.has_repeats():
             return None, sections
         dropped_rows, kept = self.resolve(self.records(sections))
         is_kept = np.ones(sections.size, np.bool_)

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pavecast.errors import InputError, quoted
+from pavecast.tables.cells.text import object_in
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
 _TEXT_COLUMNS = ("geometry", "geom", "the_geom", "wkt", "shape")
@@ -99,7 +100,7 @@ def geojson_of_shapes(shapes: NDArray[Any]) -> list[Any]:
 
 def geojson_of_texts(texts: pl.Series) -> list[Any]:
     """A flat format holds a geometry as WKT or as GeoJSON. Any other text is none."""
-    found = [_object_in(text) for text in texts]
+    found = [object_in(text or "") for text in texts]
     is_wkt = texts.str.contains(_WKT_OPENING) & (texts.str.count_matches("[A-Za-z]{4,}") <= _MOST_WKT_WORDS)
     if (places := is_wkt.arg_true()).len():
         import shapely
@@ -118,10 +119,3 @@ def gis_library(name: str) -> ModuleType:
         raise InputError(
             'GeoPackages and shapefiles need the `gis` extra. In the project\'s folder: pip install ".[gis]"'
         ) from None
-
-
-def _object_in(text: str | None) -> Any:
-    with suppress(orjson.JSONDecodeError):
-        if isinstance(geometry := orjson.loads(text or ""), dict):
-            return geometry
-    return None

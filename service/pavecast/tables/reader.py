@@ -143,9 +143,8 @@ class Reader:
             *self._codes.questions(),
         ]
         if self._lacks_a_measurement and "iri_m_km" not in self._hints:
-            unread = [
-                x for x in self._first.cells.columns if x not in {place.header for place in self.places}
-            ]
+            read = {place.header for place in self.places}
+            unread = [header for header in self._first.cells.columns if header not in read]
             text = (
                 "The table has no column for iri_m_km, so these are typical curves and not the sections' own"
             )

@@ -32,7 +32,7 @@ def spread_weights(
     by_horizon = horizon_terms(pairs.horizon_years, np.log(held_out_m_km / start.past.level_m_km))
     terms = np.vstack([spread_terms(start.past, start.inputs["age_years"]), *by_horizon])
     shares, sites = series.pair_weights(pairs), series.site_count(pairs)
-    evidence = (sites * series.section_count(pairs)) ** 0.5
+    evidence = series.evidence(pairs)
     # Quantiles from a few sites come out too narrow for the next site.
     tail = _TAIL * sites / (sites + 3)
     # Only the high side may widen with the rise: a heavier load must not lower the low edge.

@@ -21,12 +21,11 @@ _LEAST_ERROR_M_KM = 1e-3
 def learn(model: RateModel, series: Series, pairs: Pairs, usual_rate: float) -> Floats:
     """Least absolute error in m/km, which gives the median, by Levenberg-Marquardt on reweighted squares.
 
-    A prior draws the weights towards growth in proportion to IRI. The data outweigh it by how many
-    independent sections they are worth, taken as the geometric mean of the sections and the sites.
+    A prior draws the weights towards growth in proportion to IRI. The data outweigh it by their evidence.
     """
     centre, precision, least = model.prior(usual_rate)
     later_m_km, shares = series.iri_m_km[pairs.later], series.pair_weights(pairs)
-    evidence = (series.section_count(pairs) * series.site_count(pairs)) ** 0.5
+    evidence = series.evidence(pairs)
 
     def loss(weights: Floats, errors: Floats, scale: float) -> float:
         misfit = shares @ np.hypot(errors / scale, _SMOOTHED_SHARE)

@@ -154,3 +154,7 @@ class Series:
 
     def section_count(self, pairs: Pairs) -> int:
         return int(np.count_nonzero(np.bincount(self.section[pairs.earlier])))
+
+    def evidence(self, pairs: Pairs) -> float:
+        """How many independent sections they are worth: the geometric mean of the sections and the sites."""
+        return float((self.section_count(pairs) * self.site_count(pairs)) ** 0.5)

@@ -128,7 +128,7 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
     else:
         families, family_notes = _families(sections.take(np.arange(sections.size)), loads, extras)
         notes += family_notes
-    if not families and np.bincount(sections.label("id").codes + 1)[1:].max(initial=0) < 2:
+    if not families and not sections.label("id").has_repeats():
         raise nothing_to_train_on([*notes[:5], _NO_REPEATS] if notes else ["The table has no rows."])
     return TrainingTable(families, sections, drivers, notes)
 

@@ -173,7 +173,7 @@ def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
 
 def _ids_repeat(rows: Iterable[Any]) -> bool:
     ids = [str(row["id"]) for row in rows if isinstance(row, dict) and row.get("id") is not None]
-    return len(set(Labels.of(ids).tidied().codes.tolist())) < len(ids)
+    return Labels.of(ids).tidied().has_repeats()
 
 
 def _is_yearly(column: Column) -> bool:

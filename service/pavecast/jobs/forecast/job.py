@@ -9,6 +9,7 @@ import numpy as np
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.columns import Floats, Labels, Sections
+from pavecast.dates import EPOCH
 from pavecast.fields import DAYS_A_YEAR, FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS
 from pavecast.history.gathering import Histories
 from pavecast.history.identity import PLACE_FIELDS
@@ -158,7 +159,7 @@ def _years_since_survey(sections: Sections, options: ForecastOptions, lag_years:
     """At each year of the forecast, since the last measurement. A row of the start year stands as year 0."""
     years = np.arange(options.years + 1.0)[None]
     if options.start_year is not None:
-        start_day, next_day = ((date(options.start_year + n, 1, 1) - date(1970, 1, 1)).days for n in (0, 1))
+        start_day, next_day = ((date(options.start_year + n, 1, 1) - EPOCH).days for n in (0, 1))
         survey_day = sections.number("survey_date")
         lead_years = (start_day - survey_day) / DAYS_A_YEAR
         for rows, message in (

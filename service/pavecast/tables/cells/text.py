@@ -56,6 +56,14 @@ def to_json(value: Any) -> bytes:
         raise InputError(f"A value in the table cannot be written as JSON: {error}") from None
 
 
+def object_in(text: str | bytes) -> dict[str, Any] | None:
+    try:
+        found = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return None
+    return found if isinstance(found, dict) else None
+
+
 def text_of(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value

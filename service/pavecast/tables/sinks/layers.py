@@ -32,6 +32,7 @@ def write_geopackage(
     *names, key, geometry = unique_names([*(name.lower() for name in table.columns[:-1]), "fid", "geom"])
     spelt = (old if old.lower() == new else new for old, new in zip(table.columns, names, strict=False))
     table.columns = [*spelt, geometry]
+    shapes = _shapes(table[geometry])
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "results.gpkg")
         try:
@@ -39,8 +40,8 @@ def write_geopackage(
                 table.to_arrow(compat_level=pl.CompatLevel.oldest()),
                 path,
                 geometry_name=geometry,
-                geometry_type=_type_of(table[geometry]),
-                crs=origin.geometry.crs if origin.geometry else _crs_of(table[geometry], origin),
+                geometry_type=_type_of(shapes),
+                crs=origin.geometry.crs if origin.geometry else _crs_of(shapes, origin),
                 layer_options={"FID": key, "GEOMETRY_NAME": geometry},
                 # Older GIS programs warn of a newer version.
                 dataset_options={"VERSION": "1.2"},
@@ -69,15 +70,14 @@ def _shapes(wkb: pl.Series) -> np.ndarray:
     return np.asarray(shapely.from_wkb(np.array(wkb.drop_nulls().to_list(), object), on_invalid="ignore"))
 
 
-def _type_of(wkb: pl.Series) -> str:
-    shapes = _shapes(wkb)
+def _type_of(shapes: np.ndarray) -> str:
     kinds = np.unique(shapely.get_type_id(shapes))
     if len(kinds) != 1 or not 0 <= kinds[0] < len(_LINEAR_TYPES):
         return "Unknown"
     return str(_LINEAR_TYPES[kinds[0]] + " Z" * bool(shapely.has_z(shapes).any()))
 
 
-def _crs_of(wkb: pl.Series, origin: Origin) -> str | None:
+def _crs_of(shapes: np.ndarray, origin: Origin) -> str | None:
     """WKT names no system, and numbers past those of longitude and latitude are not in it."""
-    is_in_degrees = (np.abs(shapely.get_coordinates(_shapes(wkb))) <= (180, 90)).all()
+    is_in_degrees = (np.abs(shapely.get_coordinates(shapes)) <= (180, 90)).all()
     return crs_of_geojson(origin.members) if is_in_degrees or "crs" in origin.members else None

@@ -33,7 +33,7 @@ def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, optio
     if form.name in ("csv", "tsv"):
         return _text_source(file, vocabulary, options, Limits())
     content = file.read()
-    if form == GEOPACKAGE or (form == XLSX and shapefiles_in(content)):
+    if _holds_layers(content, form):
         try:
             return read_layers(content, options, vocabulary)
         except UnicodeError:
@@ -49,7 +49,7 @@ def open_bytes(
     if not content:
         raise InputError("The file is empty")
     form = format_to_read(content[:_OPENING_BYTES], named)
-    if form == GEOPACKAGE or (form == XLSX and shapefiles_in(content)):
+    if _holds_layers(content, form):
         raise InputError("This is a GeoPackage or a zipped shapefile; send GeoJSON, or use the command line")
     match form.name:
         case "csv" | "tsv":
@@ -61,6 +61,11 @@ def open_bytes(
         case "geojson":
             return read_geojson(content, limits)
     return read_columnar(content, form, limits)
+
+
+def _holds_layers(content: bytes, form: Format) -> bool:
+    """By its first bytes, any zip archive passes for a workbook."""
+    return form == GEOPACKAGE or (form == XLSX and bool(shapefiles_in(content)))
 
 
 def _workbook_source(

@@ -8,6 +8,7 @@ import orjson
 import polars as pl
 
 from pavecast.errors import InputError
+from pavecast.tables.cells.text import object_in
 from pavecast.tables.headers import unique_names
 from pavecast.tables.options import Limits
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
@@ -31,7 +32,7 @@ def read_json_lines(content: bytes, limits: Limits) -> Source:
     lines = content.removeprefix(_BYTE_ORDER_MARK).splitlines()
     rows = [number for number, line in enumerate(lines, 1) if line.strip()]
     limits.check_rows(len(rows))
-    parsed = [_object_in(lines[row - 1]) for row in rows]
+    parsed = [object_in(lines[row - 1]) for row in rows]
     if not any(parsed):
         raise InputError("No line of the file is a JSON object; JSON Lines has one on each line")
     records = [
@@ -76,14 +77,6 @@ def _columns(records: Sequence[dict[str, Any]], limits: Limits) -> list[pl.Serie
     names = dict.fromkeys(name for record in records for name in record)
     limits.check_cells(len(names) * len(records))
     return [column_of(name, [record.get(name) for record in records]) for name in names]
-
-
-def _object_in(line: bytes) -> dict[str, Any] | None:
-    try:
-        record = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return None
-    return record if isinstance(record, dict) else None
 
 
 def _is_feature(feature: Any) -> bool:
