@@ -46,8 +46,11 @@ _EXPORTS = (
         ("RouteID", "EndPoint", "IRI_VN"),
         _HPMS_PLACE | {"IRI_VN": "iri_in_mi", "AADT_VN": "aadt"},
     ),
+    # Without its year column, these headers could be any agency's, in any units.
     _Export(
-        "an HPMS extract", ("RouteID", "BeginPoint", "EndPoint", "IRI"), _HPMS_PLACE | {"IRI": "iri_in_mi"}
+        "an HPMS extract",
+        ("YearRecord", "RouteID", "BeginPoint", "EndPoint", "IRI"),
+        _HPMS_PLACE | {"IRI": "iri_in_mi"},
     ),
 )
 

@@ -352,12 +352,19 @@ def test_what_is_no_table_is_named_for_what_it_is(content, what):
     [
         "Year_Record|Route_ID|Begin_Point|End_Point|Data_Item|Section_Length|Value_Numeric|Value_Date\n"
         "2020|A|1|1.1|IRI|0.1|63.36|7/2020\n",
-        "ROUTE_ID,BEGIN_POINT,END_POINT,IRI,LANE_WIDTH\nA,1,1.1,63.36,12\n",
+        "YEAR_RECORD,ROUTE_ID,BEGIN_POINT,END_POINT,IRI,LANE_WIDTH\n2020,A,1,1.1,63.36,12\n",
     ],
 )
 def test_other_editions_of_hpms_need_no_options(text):
     found = [values(text, name)[0] for name in ("iri_m_km", "chainage_km", "length_km")]
     assert found == pytest.approx([1, MILE_KM, MILE_KM / 10])
+
+
+def test_a_metric_table_with_like_headers_is_not_taken_for_hpms():
+    text = "Route ID,Begin Point,End Point,IRI\nA1,1,1.1,2.1\nA1,1.1,1.2,2.4\nA1,1.2,1.3,3.0\n"
+    sections = read(text).sections
+    assert sections.numbers["iri_m_km"].tolist() == [2.1, 2.4, 3.0]
+    assert "length_km" not in sections
 
 
 def test_an_old_workbook_is_read_by_its_values():
