@@ -8,9 +8,9 @@ from cyclopts import Parameter
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
 from pavecast.cli.reading import print_in_full, save
-from pavecast.tables.reading import open_table
-from pavecast.tables.scoring import Tally, refuse_if_too_long
+from pavecast.tables.scoring import RunCounts, refuse_if_too_long
 from pavecast.tables.standard import EVERY_FIELD, standard_frames
+from pavecast.tables.table import open_table
 
 
 def convert(
@@ -25,13 +25,13 @@ def convert(
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Rewrite a file as a long table in standard names and units, and show how it was read."""
-    destination, tally = Destination.of(out, format), Tally()
+    destination, counts = Destination.of(out, format), RunCounts()
     refuse_overwriting(file, out, *([save_reading] if save_reading else []))
     with open_table(file, EVERY_FIELD, table) as opened, progress(destination) as show_progress:
         refuse_if_too_long(opened, destination.form)
-        destination.write(standard_frames(opened, tally, show_progress), opened, table)
+        destination.write(standard_frames(opened, counts, show_progress), opened, table)
     reading = opened.reader.reading()
     print_in_full(reading)
     if save_reading:
         save(reading, save_reading)
-    finish("Converted", opened, tally)
+    finish("Converted", opened, counts)

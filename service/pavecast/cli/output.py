@@ -15,9 +15,9 @@ from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
 from pavecast.tables.formats import CSV, FILE_FORMATS, Format, FormatName, format_to_write
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reading import STANDARD_INPUT, Table, print_notes
 from pavecast.tables.report import Report
-from pavecast.tables.scoring import Tally
+from pavecast.tables.scoring import RunCounts
+from pavecast.tables.table import STANDARD_INPUT, Table, print_notes
 from pavecast.tables.writing import whole_file, write_frames
 
 EXIT_ROWS_FAILED = 1
@@ -81,17 +81,21 @@ def progress(destination: Destination) -> Iterator[Callable[[float | None], None
         yield lambda fraction: bar.update(task, completed=fraction, total=None if fraction is None else 1)
 
 
-def finish(verb: str, table: Table, tally: Tally) -> None:
+def finish(verb: str, table: Table, counts: RunCounts) -> None:
     print_notes(table.notes())
-    if tally.earlier_rows:
+    if counts.earlier_rows:
         print_notes(
-            [f"{tally.earlier_rows:,} more rows are history: a section is answered on its latest row"]
+            [f"{counts.earlier_rows:,} more rows are history: a section is answered on its latest row"]
         )
-    lines = [f"{flag.name.lower()} ({count:,}): {FLAG_MEANINGS[flag]}" for flag, count in tally.flags.items()]
-    done = f"{verb} {tally.rows - tally.failed:,} of {tally.rows:,} {'row' if tally.rows == 1 else 'rows'}"
-    lines.append(f"{done}; {tally.failed:,} failed:" if tally.failed else f"{done}.")
-    print(*lines, *(f"  {line}" for line in tally.failure_lines()), sep="\n", file=sys.stderr)
-    if tally.failed:
+    lines = [
+        f"{flag.name.lower()} ({count:,}): {FLAG_MEANINGS[flag]}" for flag, count in counts.flags.items()
+    ]
+    done = (
+        f"{verb} {counts.rows - counts.failed:,} of {counts.rows:,} {'row' if counts.rows == 1 else 'rows'}"
+    )
+    lines.append(f"{done}; {counts.failed:,} failed:" if counts.failed else f"{done}.")
+    print(*lines, *(f"  {line}" for line in counts.failure_lines()), sep="\n", file=sys.stderr)
+    if counts.failed:
         sys.exit(EXIT_ROWS_FAILED)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from pavecast.cli.text_table import text_table
 from pavecast.errors import quoted
-from pavecast.tables.account import Reading
+from pavecast.tables.reading import Reading
 from pavecast.tables.writing import whole_file
 
 

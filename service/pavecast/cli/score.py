@@ -18,10 +18,10 @@ from pavecast.tables.formats import FormatName, format_to_write
 from pavecast.tables.joining import summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reading import open_table
 from pavecast.tables.report import Report
-from pavecast.tables.scoring import Tally, refuse_if_too_long, scored_frames
+from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
 from pavecast.tables.sources.source import Origin
+from pavecast.tables.table import open_table
 from pavecast.tables.writing import whole_file, write_frames
 
 ModelName = Annotated[str, Parameter(help="A shipped model's name, or a model's folder.")]
@@ -85,7 +85,7 @@ def _score(
     refuse_overwriting(file, out, summary_file)
     job = (loaded := load(model)).job(job_name)
     options = given or job.options()
-    tally = Tally(summary=job.summary(options))
+    counts = RunCounts(summary=job.summary(options))
     with ExitStack() as stack:
         # Opened first, so that a summary that cannot be written stops the run before the work.
         if summary_file:
@@ -98,14 +98,14 @@ def _score(
         if not (job.histories and {"id", "survey_date"} <= table.reader.layout.places.keys()):
             refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
-            frames = scored_frames(table, job, options, destination.form.nested, tally, show_progress)
+            frames = scored_frames(table, job, options, destination.form.nested, counts, show_progress)
             destination.write(
-                frames, table, table_options, Report(loaded.card, job, options, lambda: tally.summary)
+                frames, table, table_options, Report(loaded.card, job, options, lambda: counts.summary)
             )
-        if tally.summary is not None:
-            print_summary(tally.summary, options.group_column)
+        if counts.summary is not None:
+            print_summary(counts.summary, options.group_column)
             if summary_file:
-                years = summary_frame(tally.summary.rows())
+                years = summary_frame(counts.summary.rows())
                 write_frames(iter([years]), summary_sink, summary_form, Origin(), table_options)
     print_briefly(table.reader.reading())
-    finish("Scored", table, tally)
+    finish("Scored", table, counts)

@@ -6,7 +6,7 @@ import polars as pl
 
 from pavecast.cli.text_table import text_table
 from pavecast.jobs.contract import Summary, SummaryRow
-from pavecast.tables.reading import print_notes
+from pavecast.tables.table import print_notes
 
 _MOST_GROUPS_SHOWN = 30
 _STATES = ("treated", "due", "past_threshold", "good", "fair", "poor")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
 import numpy as np
@@ -73,6 +74,16 @@ class Job(ABC, Generic[OptionsT]):
     rows_each: int = 1
     # Set where several rows can be surveys of one section.
     histories: "Histories | None" = None
+    # The tables that may come beside the sections, by name, with the fields of each.
+    side_tables: Mapping[str, tuple[Field, ...]] = MappingProxyType({})
+
+    def with_tables(self, tables: Mapping[str, Sections]) -> Self:
+        """A job that also answers from these side tables, which are not yet checked. This one is unchanged."""
+        return self
+
+    def notes(self) -> list[str]:
+        """What the user should know about the side tables, such as the rows that could not be used."""
+        return []
 
     def gather(self, sections: Sections) -> tuple[Codes | None, Sections]:
         """The places of the rows that get an answer, or None for all, and those rows for `run`."""

@@ -18,14 +18,14 @@ from pavecast.columns import Codes
 from pavecast.errors import InputError, quoted
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
-from pavecast.tables.account import QuestionError
 from pavecast.tables.cells.text import read_labels, without_objects
 from pavecast.tables.headers import unique_names
+from pavecast.tables.interpretation import Interpretation, interpret
 from pavecast.tables.joining import earlier_names, joined, result_columns, summary_frame, text_column
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.plan import Plan, plan_of
 from pavecast.tables.reader import Batch, Reader
+from pavecast.tables.reading import QuestionError
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk
 
@@ -74,7 +74,9 @@ class Scorer:
         chunk = Chunk.numbered(
             pl.DataFrame(list(map(held.column, range(len(held.headers)), held.headers))), 0
         )
-        reader = Reader(chunk, plan_of(tuple(held.headers), self._wanted, self._table_options), self._wanted)
+        reader = Reader(
+            chunk, interpret(tuple(held.headers), self._wanted, self._table_options), self._wanted
+        )
         try:
             reader.read(chunk)
         except QuestionError as error:
@@ -84,17 +86,19 @@ class Scorer:
     def ids(self, table: Any) -> pl.Series | None:
         """Each row's id as the job compares them, if its rows can be surveys of one section."""
         held = _held(table)
-        plan = plan_of(tuple(held.headers), self._wanted, self._table_options)
-        if plan.layout.id_header is None or self._job.histories is None:
+        interpretation = interpret(tuple(held.headers), self._wanted, self._table_options)
+        if interpretation.layout.id_header is None or self._job.histories is None:
             return None
-        ids = plan.additions.added_to(_chunk_of(held, plan)).cells[plan.layout.id_header]
+        ids = interpretation.additions.added_to(_chunk_of(held, interpretation)).cells[
+            interpretation.layout.id_header
+        ]
         return text_column("id", read_labels(ids))
 
     def _run(self, held: "_Held") -> tuple[Batch, Codes | None, Results]:
         """The rows that are answered, their places in the table unless that is all, and their results."""
-        plan = plan_of(tuple(held.headers), self._wanted, self._table_options)
-        chunk = _chunk_of(held, plan)
-        self._reader = self._reader or Reader(chunk, plan, self._wanted)
+        interpretation = interpret(tuple(held.headers), self._wanted, self._table_options)
+        chunk = _chunk_of(held, interpretation)
+        self._reader = self._reader or Reader(chunk, interpretation, self._wanted)
         batch = self._reader.read(chunk)
         rows, sections = self._job.gather(batch.sections)
         batch = batch.answered(rows, sections)
@@ -106,8 +110,8 @@ class Scorer:
         return batch, rows, results
 
 
-def _chunk_of(held: "_Held", plan: Plan) -> Chunk:
-    needed = set(plan.headers_needed(held.headers))
+def _chunk_of(held: "_Held", interpretation: Interpretation) -> Chunk:
+    needed = set(interpretation.headers_needed(held.headers))
     cells = pl.DataFrame([held.column(at, name) for at, name in enumerate(held.headers) if name in needed])
     return Chunk.numbered(cells, first_row=0)
 

@@ -19,7 +19,7 @@ from pavecast.history.gathering import Histories, with_past
 from pavecast.history.identity import Records
 from pavecast.jobs.contract import Job
 from pavecast.tables.reader import Batch
-from pavecast.tables.reading import Table
+from pavecast.tables.table import Table
 
 _ID_SHELVES = 1024
 _RECORDS_AT_ONCE = 250_000

@@ -7,9 +7,9 @@ from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import LANE_INDICES, SURFACING_DATE, Field, plain_name
 from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
-from pavecast.tables.account import Answer, Question
 from pavecast.tables.headers import Meaning, Vocabulary, squashed, unit_named_in, words_of
 from pavecast.tables.options import TableOptions
+from pavecast.tables.reading import Answer, Question
 from pavecast.tables.units import US_SUFFIXES, Unit, name_in, stem_of, units_of
 
 _MOST_HEADERS_LISTED, _MOST_HEADERS_OFFERED = 12, 200

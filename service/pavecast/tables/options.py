@@ -116,7 +116,7 @@ def _as_several(given: Any) -> Any:
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class TableLimits:
     """How much of a table may be held in memory. The defaults only keep a file from exhausting it."""
 
     rows: int = 2**62

@@ -15,7 +15,15 @@ from pavecast.dates import EPOCH
 from pavecast.errors import quoted
 from pavecast.fields import FIELDS, SURFACING_DATE
 from pavecast.jobs.contract import GROUP
-from pavecast.tables.account import (
+from pavecast.tables.cells.codes import Codebook
+from pavecast.tables.cells.dates import DateColumn
+from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
+from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
+from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
+from pavecast.tables.headers import split_lane
+from pavecast.tables.interpretation import Interpretation
+from pavecast.tables.layout import Place, Wanted, which_column
+from pavecast.tables.reading import (
     Answer,
     ColumnReading,
     Question,
@@ -25,14 +33,6 @@ from pavecast.tables.account import (
     Why,
     collecting,
 )
-from pavecast.tables.cells.codes import Codebook
-from pavecast.tables.cells.dates import DateColumn
-from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
-from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
-from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
-from pavecast.tables.headers import split_lane
-from pavecast.tables.layout import Place, Wanted, which_column
-from pavecast.tables.plan import Plan
 from pavecast.tables.sources.source import DAMAGE_MESSAGES, SAMPLE_ROWS, Chunk, Origin
 from pavecast.tables.unit_checks import UnitChecks, hint_for
 from pavecast.tables.units import in_unit, is_possible, unit_in_words, units_of
@@ -67,9 +67,13 @@ class Reader:
     """Reads one table. All that it decides comes from the headers and the first rows, whatever the chunks."""
 
     def __init__(
-        self, first: Chunk, plan: Plan, wanted: Wanted, sheets: Mapping[str, SheetUse] | None = None
+        self,
+        first: Chunk,
+        interpretation: Interpretation,
+        wanted: Wanted,
+        sheets: Mapping[str, SheetUse] | None = None,
     ) -> None:
-        self.additions, self.wide, self.layout, self._options, self._given = plan
+        self.additions, self.wide, self.layout, self._options, self._given = interpretation
         self._sheets = dict(sheets or {})
         self.rows_read = 0
         self._first, self._wanted = first, wanted

@@ -1,117 +1,112 @@
-"""Opens a table for reading: a chunk at a time for scoring, or whole for training."""
+"""How a table was read, as data: each sheet and column, and the questions that are still open."""
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from itertools import chain
-from pathlib import Path
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
-import numpy as np
+from pavecast.errors import InputError
 
-from pavecast.columns import Sections
-from pavecast.errors import InputError, quoted
-from pavecast.fields import LANE_INDICES, Field
-from pavecast.tables.headers import vocabulary_of
-from pavecast.tables.layout import Wanted
-from pavecast.tables.options import Limits, TableOptions
-from pavecast.tables.plan import plan_of
-from pavecast.tables.reader import Batch, Reader
-from pavecast.tables.sources.opening import open_file
-from pavecast.tables.sources.source import Chunk, Origin, Source
-
-STANDARD_INPUT = Path("-")
-_TELLING = ("surface", "age_years", "chainage_km", "direction")
+Why = Literal["named", "mapped", "assumed", "unread"]
+SheetUse = Literal["read", "skipped"]
+_LONGEST_HEADER_SHOWN = 100
 
 
-class Table:
-    """A source with its reader. Its chunks can be gone through once."""
+@dataclass(frozen=True)
+class Answer:
+    """Giving each of `values` to the table option `option` settles a question."""
 
-    def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
-        first = next(source.chunks)
-        self.headers = tuple(first.cells.columns)
-        self.reader = Reader(first, plan_of(self.headers, wanted, options), wanted, source.sheets)
-        self.chunks: Iterator[Chunk] = chain([first], source.chunks)
-        self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
-        self._source = source
-        self._notes: list[str] = []
-        needed = {*self.reader.additions.sources, *(place.header for place in self.reader.places)}
-        for header, row in source.uncalculated.items():
-            if header in needed or self.reader.wide:
-                raise InputError(
-                    f"The workbook was never calculated: the formula in row {row:,} of {quoted(header)} "
-                    "has no value. Open it in a spreadsheet program, and save it again"
-                )
+    label: str
+    option: str
+    values: tuple[str, ...]
 
-    @property
-    def origin(self) -> Origin:
-        origin, reader = self._source.origin, self.reader
-        numerals = reader.wide.long_names(origin.numerals) if reader.wide else origin.numerals
-        texts = {place.header for place in reader.places if place.meaning.field.kind == "text"}
-        measures = {place.header for place in reader.places} - texts
-        id_header, places = reader.layout.id_header, reader.layout.places
-        keys = [id_header] if id_header else [places[name].header for name in _TELLING if name in places]
-        return replace(
-            origin, numerals=numerals - texts - {id_header}, measures=numerals & measures, keys=tuple(keys)
-        )
+    @classmethod
+    def mapping(cls, header: str, name: str) -> "Answer":
+        shown = " ".join(header.split())[:_LONGEST_HEADER_SHOWN]
+        label = f"Read “{shown}” as {name}" if name else f"Leave “{shown}” unread"
+        return cls(label, "column", (f"{' '.join(header.split())}={name}",))
 
-    def notes(self) -> list[str]:
-        return [*self._source.notes, *self._notes, *self.reader.notes()]
+    @classmethod
+    def choice(cls, option: str, value: str) -> "Answer":
+        return cls(f"Use {option.replace('_', ' ')} {value}", option, (value,))
 
-    def hold(self, limits: Limits) -> None:
-        """Take all the rows in as one chunk, unless they are past the limits."""
-        held, rows = [], 0
-        for chunk in self.chunks:
-            held.append(chunk)
-            rows += len(chunk.rows)
-            limits.check_rows(rows * self.sections_a_row)
-            limits.check_cells(rows * (wide.cells_a_row if (wide := self.reader.wide) else chunk.cells.width))
-        self.chunks = iter([Chunk.joined(held)])
+    @classmethod
+    def together(cls, label: str, answers: Sequence["Answer"]) -> "Answer":
+        return cls(label, answers[0].option, tuple(value for answer in answers for value in answer.values))
 
-    def whole(self, limits: Limits) -> Batch:
-        self.hold(limits)
-        return self.reader.read(next(self.chunks))
+    def __str__(self) -> str:
+        """The flags to add, ready to paste into a shell."""
+        texts = (value if len(value) < 200 else f"{value[:100]}...{value[-40:]}" for value in self.values)
+        quoted = (shlex.quote(text) if text.isprintable() else repr(text) for text in texts)
+        return " ".join(f"--{self.option.replace('_', '-')} {text}" for text in quoted)
 
-    def surveyed(self) -> Batch:
-        """The whole table. A wide report comes a direction at a time, less its unmeasured lanes."""
-        batch = self.whole(Limits())
-        if not self.reader.wide:
-            return batch
-        sections = batch.sections
-        indices = [sections.numbers[name] for name in LANE_INDICES if name in sections]
-        measured = ~np.isnan(indices).all(axis=0) | sections.faults.failed
-        if skipped := np.count_nonzero(~measured):
-            place = f"the first in row {batch.row_numbers[~measured][0]:,}"
-            self._notes.append(f"Left out {skipped:,} lane-sections with no measurement, {place}")
-        order = np.argsort(-sections.number("direction"), kind="stable")
-        rows = order[measured[order]]
-        return Batch(batch.kept[rows], sections.take(rows), batch.row_numbers[rows], batch.id_header)
+
+@dataclass(frozen=True)
+class Question:
+    """`text` states the doubt, and `advice` the answers as flags. `header` is any column in doubt."""
+
+    text: str
+    answers: tuple[Answer, ...] = ()
+    header: str | None = None
+    advice: str = ""
+
+    def __str__(self) -> str:
+        if self.advice or not self.answers:
+            return self.text + self.advice
+        first, *others = self.answers
+        stem = first.values[0].rpartition("=")[0] + "="
+        # Other readings of the same column are given by their endings alone.
+        alike = [
+            x for x in others if x.option == "column" and x.values[0].startswith(stem) and x.values[0] != stem
+        ]
+        endings = f" (or {', '.join(x.values[0][len(stem) - 1 :] for x in alike)})" if alike else ""
+        rest = "".join(f"{',' * bool(alike)} or {x}" for x in others if x not in alike)
+        return f"{self.text}; add {first}{endings}{rest}"
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """The header `named` its field and any unit, or the user `mapped` it, or its unit is `assumed`."""
+
+    header: str
+    field: str | None
+    unit: str | None
+    why: Why
+    samples: list[str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`sheets` says which sheet or layer was read. `options`, the user's, read the next such table too."""
+
+    sheets: dict[str, SheetUse] = field(default_factory=dict)
+    columns: list[ColumnReading] = field(default_factory=list)
+    questions: list[Question] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def as_data(self) -> dict[str, Any]:
+        questions = [
+            {"text": one.text, "header": one.header}
+            | {"answers": [asdict(answer) | {"values": list(answer.values)} for answer in one.answers]}
+            for one in self.questions
+        ]
+        return asdict(self) | {"questions": questions}
+
+
+class QuestionError(InputError):
+    """The table cannot be read until these are answered."""
+
+    def __init__(self, *questions: Question, so_far: Reading | None = None) -> None:
+        super().__init__(". ".join(map(str, questions)))
+        self.questions = questions
+        self.reading = (so_far or Reading(questions=list(questions))).as_data()
 
 
 @contextmanager
-def open_table(path: Path, wanted: Wanted, options: TableOptions) -> Iterator[Table]:
-    """A file, or `-` for standard input."""
-    vocabulary = vocabulary_of(wanted.fields, options.column)
+def collecting(questions: list[Question]) -> Iterator[None]:
+    """One column's question does not stop the others from being asked."""
     try:
-        file = open(0, "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}") from None
-    with file:
-        yield Table(open_file(file, path, vocabulary, options), wanted, options)
-
-
-def read_sections(
-    path: Path, fields: Sequence[Field], options: TableOptions | None = None, group_column: str | None = None
-) -> Sections:
-    """The fields that a file has, in standard units and not yet checked. Notes go to standard error."""
-    with open_table(
-        Path(path), Wanted(tuple(fields), group_column=group_column), options or TableOptions()
-    ) as table:
-        sections = table.surveyed().sections
-        print_notes(table.notes())
-    return sections
-
-
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+        yield
+    except QuestionError as error:
+        questions += [question for question in error.questions if question not in questions]

@@ -15,8 +15,8 @@ from pavecast.results import Flag, FlagBits
 from pavecast.tables.formats import WORKBOOK_ROWS, XLSX, Format, too_long_for_a_workbook
 from pavecast.tables.histories import section_batches
 from pavecast.tables.joining import joined
-from pavecast.tables.options import Limits
-from pavecast.tables.reading import Table
+from pavecast.tables.options import TableLimits
+from pavecast.tables.table import Table
 
 # A batch's result has about this many cells, which bounds memory whatever the job and the years.
 CELLS_A_BATCH = 2**20
@@ -24,7 +24,7 @@ _MOST_FAILURES_LISTED = 5
 
 
 @dataclass
-class Tally:
+class RunCounts:
     """What a run found. `failures` has, for each error, the first row that had it and how many did."""
 
     rows: int = 0
@@ -43,8 +43,8 @@ class Tally:
         if faults.codes is None:
             return
         messages = faults.messages().names
-        codes, firsts, counts = np.unique(faults.codes, return_index=True, return_counts=True)
-        for code, at, count in zip(codes.tolist(), firsts.tolist(), counts.tolist(), strict=True):
+        codes, firsts, sizes = np.unique(faults.codes, return_index=True, return_counts=True)
+        for code, at, count in zip(codes.tolist(), firsts.tolist(), sizes.tolist(), strict=True):
             if code >= 0:
                 first, before = self.failures.get(messages[code], (int(row_numbers[at]), 0))
                 self.failures[messages[code]] = first, before + count
@@ -66,7 +66,7 @@ def refuse_if_too_long(table: Table, form: Format, rows_each: int = 1) -> None:
     """Only a workbook has a last row, and that is found out before any row is worked on."""
     if form == XLSX:
         try:
-            table.hold(Limits(rows=WORKBOOK_ROWS // rows_each, unpacked_bytes=2**62))
+            table.hold(TableLimits(rows=WORKBOOK_ROWS // rows_each, unpacked_bytes=2**62))
         except LimitError:
             raise too_long_for_a_workbook() from None
 
@@ -76,7 +76,7 @@ def scored_frames(
     job: Job[Any],
     options: Options,
     nested: bool,
-    tally: Tally,
+    counts: RunCounts,
     show_progress: Callable[[float | None], None],
 ) -> Iterator[pl.DataFrame]:
     """The rows that get an answer, with their results, in order. There is at least one frame."""
@@ -87,10 +87,10 @@ def scored_frames(
             rows = slice(start, start + step)
             sections = batch.sections.take(rows)
             results = job.run(sections, options)
-            tally.add_rows(results.faults, batch.row_numbers[rows])
-            tally.add_flags(results.flags)
-            if tally.summary is not None:
-                tally.summary.add(sections, results)
+            counts.add_rows(results.faults, batch.row_numbers[rows])
+            counts.add_flags(results.flags)
+            if counts.summary is not None:
+                counts.summary.add(sections, results)
             yield joined(batch.kept[rows], results, nested, job.outputs)
         show_progress(fraction_done)
-    tally.earlier_rows = table.reader.rows_read - tally.rows
+    counts.earlier_rows = table.reader.rows_read - counts.rows

@@ -12,26 +12,26 @@ from pavecast.tables.cells.text import as_text
 from pavecast.tables.joining import earlier_names, text_column
 from pavecast.tables.layout import Wanted
 from pavecast.tables.reader import Batch
-from pavecast.tables.reading import Table
-from pavecast.tables.scoring import Tally
+from pavecast.tables.scoring import RunCounts
+from pavecast.tables.table import Table
 
 EVERY_FIELD = Wanted(tuple(field for field in FIELDS.values() if field.name != "id"))
 
 
 def standard_frames(
-    table: Table, tally: Tally, show_progress: Callable[[float | None], None]
+    table: Table, counts: RunCounts, show_progress: Callable[[float | None], None]
 ) -> Iterator[pl.DataFrame]:
     """The id, the standard columns, then the columns that were not read, and `error`."""
     read = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.name in FIELDS}
     if table.reader.wide:
-        yield _standard_frame(table.surveyed(), read, tally)
+        yield _standard_frame(table.surveyed(), read, counts)
         return
     for chunk in table.chunks:
-        yield _standard_frame(table.reader.read(chunk), read, tally)
+        yield _standard_frame(table.reader.read(chunk), read, counts)
         show_progress(chunk.fraction_read)
 
 
-def _standard_frame(batch: Batch, read: dict[str, str], tally: Tally) -> pl.DataFrame:
+def _standard_frame(batch: Batch, read: dict[str, str], counts: RunCounts) -> pl.DataFrame:
     sections = batch.sections
     columns = [] if batch.id_header is None else [batch.kept[batch.id_header].alias("id")]
     as_read = replace(sections, numbers=dict(sections.numbers))
@@ -48,7 +48,7 @@ def _standard_frame(batch: Batch, read: dict[str, str], tally: Tally) -> pl.Data
         if field.kind != "number":
             cells = cells.cast(pl.Int32).cast(pl.Date if field.kind == "date" else pl.Int64)
         columns.append(cells)
-    tally.add_rows(sections.faults, batch.row_numbers)
+    counts.add_rows(sections.faults, batch.row_numbers)
     errors = text_column("error", sections.faults.messages())
     # A cell that could not be read is blank in its column, so its error keeps what it said.
     for header, name in read.items() if sections.faults.count else ():

@@ -5,10 +5,10 @@ import polars as pl
 
 from pavecast.columns import Floats
 from pavecast.errors import quoted
-from pavecast.tables.account import Answer, Question, QuestionError
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.headers import unit_named_in
 from pavecast.tables.layout import Place, unit_answers
+from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.source import SAMPLE_ROWS
 from pavecast.tables.units import Unit, is_doubtful, is_misread, mostly_fit, name_in, units_of
 

@@ -11,16 +11,18 @@ from pavecast.tables.formats import Format
 from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.joining import joined
 from pavecast.tables.layout import Wanted
-from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.reader import Batch
-from pavecast.tables.reading import Table
 from pavecast.tables.report import Report
 from pavecast.tables.sources.opening import open_bytes
 from pavecast.tables.sources.source import Origin
+from pavecast.tables.table import Table
 from pavecast.tables.writing import write_frames
 
 
-def read_upload(content: bytes, form: Format, wanted: Wanted, options: TableOptions, limits: Limits) -> Batch:
+def read_upload(
+    content: bytes, form: Format, wanted: Wanted, options: TableOptions, limits: TableLimits
+) -> Batch:
     """The whole table with its notes. One that is past the limits is refused before it is unpacked."""
     source = open_bytes(content, form, vocabulary_of(wanted.fields, options.column), options, limits)
     table = Table(source, wanted, options)

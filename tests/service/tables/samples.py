@@ -8,9 +8,9 @@ from pavecast.fields import FIELDS
 from pavecast.tables.formats import CSV
 from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.layout import Wanted
-from pavecast.tables.options import Limits, TableOptions
-from pavecast.tables.reading import Table
+from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.sources.opening import open_bytes
+from pavecast.tables.table import Table
 
 EVERYTHING = Wanted(tuple(FIELDS.values()))
 SECTIONS = "id,surface,age_years,cumulative_esal\n007,ac,5.5,1250000\n1E5,dbst,3,120000\n"
@@ -31,7 +31,7 @@ def table_of(content, form=CSV, wanted=EVERYTHING, **options):
     content = content.encode() if isinstance(content, str) else content
     options = TableOptions.of(options)
     vocabulary = vocabulary_of(wanted.fields, options.column)
-    return Table(open_bytes(content, form, vocabulary, options, Limits()), wanted, options)
+    return Table(open_bytes(content, form, vocabulary, options, TableLimits()), wanted, options)
 
 
 def read(content, form=CSV, **options):

@@ -14,7 +14,7 @@ import pavecast
 from pavecast.errors import InputError, LimitError
 from pavecast.fields import standard_choice
 from pavecast.tables.formats import PARQUET
-from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.uploads import read_upload
 from tests.commands import pavecast as run
 from tests.service.tables.samples import EVERYTHING, errors, read, table_of, values, workbook
@@ -381,7 +381,9 @@ def test_a_value_that_rows_share_counts_in_each(cell):
     pl.DataFrame({"age_years": 3, "extra": [cell] * 1000}).write_parquet(file)
     assert len(file.getvalue()) < 50_000
     with pytest.raises(LimitError):
-        read_upload(file.getvalue(), PARQUET, EVERYTHING, TableOptions(), Limits(unpacked_bytes=5_000_000))
+        read_upload(
+            file.getvalue(), PARQUET, EVERYTHING, TableOptions(), TableLimits(unpacked_bytes=5_000_000)
+        )
 
 
 def test_quotes_that_never_close_lose_no_row():

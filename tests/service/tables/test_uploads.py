@@ -12,12 +12,12 @@ import pavecast
 from pavecast.errors import InputError, LimitError
 from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
 from pavecast.tables.layout import Wanted
-from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.uploads import encode_results, read_upload
 from tests.service.tables.samples import SECTIONS, workbook_of
 
 LAOS = pavecast.load("laos")
-ROOMY = Limits()
+ROOMY = TableLimits()
 FOR_IRI = Wanted(LAOS.job("iri").fields, LAOS.job("iri").alternatives)
 SECTION = {"surface": "ac", "age_years": 5, "cumulative_esal": 100_000}
 
@@ -175,9 +175,9 @@ def test_results_can_stand_beside_ids_or_alone():
 @pytest.mark.parametrize("form", FORMATS.values(), ids=FORMATS)
 def test_too_many_rows_are_refused(form):
     content = answer(SECTIONS, CSV, form)
-    assert read_upload(content, form, FOR_IRI, TableOptions(), Limits(rows=2)).sections.size == 2
+    assert read_upload(content, form, FOR_IRI, TableOptions(), TableLimits(rows=2)).sections.size == 2
     with pytest.raises(LimitError, match="more than 1 rows"):
-        read_upload(content, form, FOR_IRI, TableOptions(), Limits(rows=1))
+        read_upload(content, form, FOR_IRI, TableOptions(), TableLimits(rows=1))
 
 
 LONG_NOTES = pa.Table.from_pylist([SECTION | {"note": "x" * 20_000}] * 100)
@@ -202,7 +202,7 @@ def test_a_small_upload_that_unpacks_past_the_limit_is_refused(name):
     content, form = SWOLLEN[name]
     assert len(content) < 100_000
     with pytest.raises(LimitError, match="unpacks"):
-        read_upload(content, form, FOR_IRI, TableOptions(), Limits(unpacked_bytes=1_000_000))
+        read_upload(content, form, FOR_IRI, TableOptions(), TableLimits(unpacked_bytes=1_000_000))
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 
 from pavecast.errors import InputError
 from pavecast.fields import FIELDS
-from pavecast.tables.options import Limits, TableOptions
-from pavecast.tables.reading import read_sections
+from pavecast.tables.options import TableLimits, TableOptions
+from pavecast.tables.table import read_sections
 from tests.service.tables.samples import EVERYTHING, REPORT, read, table_of, values, workbook_of
 
 AS_DELIVERED = TableOptions(column=("Start Chainage=chainage_m", "Area (% area)=ravelling_pct"))
@@ -34,7 +34,7 @@ def test_what_was_left_out_is_counted():
 
 
 def test_scoring_takes_one_lane_and_keeps_the_order_of_the_rows():
-    batch = table_of(REPORT, wanted=EVERYTHING._replace(lane=1), with_chainage="right").whole(Limits())
+    batch = table_of(REPORT, wanted=EVERYTHING._replace(lane=1), with_chainage="right").whole(TableLimits())
     assert batch.kept.select("direction", "lane", "Rut Depth (in mm)").rows() == [
         (-1, 1, "1"),
         (1, 1, "3"),

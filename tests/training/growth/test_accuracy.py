@@ -17,7 +17,7 @@ from pavecast.history.periods import latest_marked
 from pavecast.history.tracking import Variation, is_steep_fall
 from pavecast.jobs.contract import GROUP
 from pavecast.jobs.forecast.spread import borrowed_half_widths
-from pavecast.tables.reading import read_sections
+from pavecast.tables.table import read_sections
 from pavecast_training.growth import scores
 from pavecast_training.growth.backtest import Forecaster, Forecasts, forecast_pairs, is_within
 from pavecast_training.growth.fit import fit_surface, state_of

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
 from pavecast.jobs.lanes import Basis
-from pavecast.tables.reading import read_sections
+from pavecast.tables.table import read_sections
 from pavecast_training.lanes.alternatives import cross_predict
 from pavecast_training.lanes.default import fit_default, values_of
 from pavecast_training.lanes.folds import FOLDS, random_folds, stretch_folds

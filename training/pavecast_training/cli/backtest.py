@@ -21,7 +21,7 @@ from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.model import load
 from pavecast.tables.formats import format_to_write
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reading import print_notes, read_sections
+from pavecast.tables.table import print_notes, read_sections
 from pavecast.tables.writing import whole_file, write_table
 from pavecast_training.cli.flags import Seed, Words
 from pavecast_training.cli.progress import progress_bar

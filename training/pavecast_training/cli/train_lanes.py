@@ -9,7 +9,7 @@ from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.terminal import plain_console, print_card
 from pavecast.errors import InputError
 from pavecast.jobs.lanes import Limits
-from pavecast.tables.reading import read_sections
+from pavecast.tables.table import read_sections
 from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name
 from pavecast_training.cli.progress import progress_bar
 from pavecast_training.export.folder import check_destination, write_bundle

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pavecast.columns import Sections
-from pavecast.tables.reading import read_sections
+from pavecast.tables.table import read_sections
 from pavecast_training.export.folder import write_bundle
 from pavecast_training.lanes.card import lanes_bundle
 from pavecast_training.lanes.pairing import SURVEY_FIELDS, Pairs, Target, pair_lanes

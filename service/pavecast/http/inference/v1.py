@@ -18,7 +18,7 @@ from pavecast.http.tally import Tally
 from pavecast.jobs.contract import Summary
 from pavecast.results import Column, Results
 from pavecast.tables.formats import GEOJSON, JSON_LINES, Format
-from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.options import TableLimits, TableOptions
 
 if TYPE_CHECKING:
     from pavecast.tables.reader import Batch
@@ -135,7 +135,7 @@ class FileRequest(V1Request):
             check_json_size(call.body, settings.max_nesting)
         self.endpoint, self.wanted = endpoint, call.wanted
         self.choices = endpoint.choices(call.query, {})
-        limits = Limits(settings.max_rows, round(settings.max_unpacked_mb * MEGABYTE))
+        limits = TableLimits(settings.max_rows, round(settings.max_unpacked_mb * MEGABYTE))
         table = self.choices.table
         if call.charset and "encoding" not in table.model_fields_set:
             table = table.model_copy(

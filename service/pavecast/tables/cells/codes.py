@@ -6,9 +6,9 @@ import polars as pl
 
 from pavecast.columns import Labels
 from pavecast.errors import InputError, quoted
-from pavecast.tables.account import Answer, Question
 from pavecast.tables.cells.text import read_labels
 from pavecast.tables.layout import Place
+from pavecast.tables.reading import Answer, Question
 
 _MOST_CODES_NAMED = 10
 

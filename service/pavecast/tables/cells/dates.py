@@ -9,8 +9,8 @@ import polars as pl
 from pavecast.columns import Codes, Floats
 from pavecast.dates import TIME_OF_DAY, UnknownOrderError, days_of, proven_order
 from pavecast.errors import quoted
-from pavecast.tables.account import Answer, Question, QuestionError
 from pavecast.tables.cells.text import as_text, read_each, read_labels
+from pavecast.tables.reading import Answer, Question, QuestionError
 
 _ORDER_IN_A_HEADER = re.compile(r"\b(?:(?P<day_first>dd?\W?mm?)|mm?\W?dd?)\W?yy", re.IGNORECASE)
 

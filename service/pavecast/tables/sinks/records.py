@@ -11,9 +11,9 @@ from pavecast.errors import InputError
 from pavecast.fields import FIELDS
 from pavecast.tables.cells.text import to_json
 from pavecast.tables.geometry import geojson_of_shapes, geojson_of_texts, text_geometry_column
+from pavecast.tables.interpretation import interpret
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.plan import plan_of
 from pavecast.tables.reader import Reader
 from pavecast.tables.sources.records import FEATURE_COLUMNS
 from pavecast.tables.sources.source import Chunk, Origin
@@ -74,8 +74,8 @@ def _points(frame: pl.DataFrame, options: TableOptions) -> Iterator[Any]:
             options.model_copy(update={"column": mapped, "value": (), "constant": ()}),
             Chunk.numbered(frame),
         )
-        plan = plan_of(tuple(frame.columns), _POSITION, options)
-        sections = Reader(chunk, plan, _POSITION).read(chunk).sections
+        interpretation = interpret(tuple(frame.columns), _POSITION, options)
+        sections = Reader(chunk, interpretation, _POSITION).read(chunk).sections
         lon, lat = sections.number("lon"), sections.number("lat")
     return (
         {"type": "Point", "coordinates": [x, y]} if abs(x) <= 180 and abs(y) <= 90 else None

@@ -13,7 +13,7 @@ import polars as pl
 from pavecast.errors import InputError, quoted
 from pavecast.tables.formats import ARROW_STREAM, PARQUET, Format
 from pavecast.tables.geometry import Geometry
-from pavecast.tables.options import Limits
+from pavecast.tables.options import TableLimits
 from pavecast.tables.sources.source import SAMPLE_ROWS, Chunk, Origin, Source
 from pavecast.tables.sources.unpacked_size import arrow_size, parquet_size
 
@@ -24,7 +24,7 @@ CELLS_A_CHUNK = 2**21
 _DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
-def read_columnar(table: Path | bytes, form: Format, limits: Limits) -> Source:
+def read_columnar(table: Path | bytes, form: Format, limits: TableLimits) -> Source:
     """A file is read a chunk at a time. Bytes are unpacked whole, once their size is known to be allowed."""
     chunks = _streamed(table, form) if isinstance(table, Path) else _whole(table, form, limits)
     first = next(chunks)
@@ -34,7 +34,7 @@ def read_columnar(table: Path | bytes, form: Format, limits: Limits) -> Source:
     return Source(chain([first], chunks), Origin(geometry=geometry if is_there else None))
 
 
-def _whole(content: bytes, form: Format, limits: Limits) -> Iterator[Chunk]:
+def _whole(content: bytes, form: Format, limits: TableLimits) -> Iterator[Chunk]:
     try:
         size = parquet_size(content) if form == PARQUET else arrow_size(content)
         limits.check_rows(size.rows)

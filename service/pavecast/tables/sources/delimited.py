@@ -16,7 +16,7 @@ import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.tables.headers import Vocabulary
-from pavecast.tables.options import BYTES_A_CELL, Limits
+from pavecast.tables.options import BYTES_A_CELL, TableLimits
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
@@ -69,7 +69,7 @@ class _Lines:
         return cells, reader.line_num
 
 
-def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary, limits: Limits) -> Source:
+def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary, limits: TableLimits) -> Source:
     stream = io.TextIOWrapper(file, encoding)
     lines = list(islice(iter(stream.readline, ""), HEAD_ROWS))
     if lines:
@@ -152,7 +152,7 @@ class _Splitter:
 
 
 def _chunks(
-    file: BinaryIO, stream: io.TextIOBase, rest: str, splitter: _Splitter, limits: Limits
+    file: BinaryIO, stream: io.TextIOBase, rest: str, splitter: _Splitter, limits: TableLimits
 ) -> Iterator[Chunk]:
     next_row = splitter.header.rows_taken + 1
     size = _size_of(file)

@@ -10,11 +10,11 @@ import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.fields import FIELDS
-from pavecast.tables.account import Answer, Question, QuestionError
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.formats import BY_SUFFIX, GEOPACKAGE, XLSX, Format, format_to_read
 from pavecast.tables.headers import Vocabulary, squashed
-from pavecast.tables.options import Limits, TableOptions
+from pavecast.tables.options import TableLimits, TableOptions
+from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.columnar import read_columnar
 from pavecast.tables.sources.delimited import read_delimited
 from pavecast.tables.sources.header_rows import stacked_tables
@@ -29,9 +29,9 @@ _HEADER_AGAIN = "Skipped the rows that repeat the header"
 def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, options: TableOptions) -> Source:
     form = format_to_read(file.peek(_OPENING_BYTES)[:_OPENING_BYTES], BY_SUFFIX.get(path.suffix.lower()))
     if form.name in ("parquet", "arrow", "arrows") and str(path) != "-" and path.is_file():
-        return read_columnar(path, form, Limits())
+        return read_columnar(path, form, TableLimits())
     if form.name in ("csv", "tsv"):
-        return _text_source(file, vocabulary, options, Limits())
+        return _text_source(file, vocabulary, options, TableLimits())
     content = file.read()
     if _holds_layers(content, form):
         try:
@@ -39,12 +39,12 @@ def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, optio
         except UnicodeError:
             raise _wrong_encoding(options.encoding) from None
     if form == XLSX:
-        return _workbook_source(content, vocabulary, options, Limits(), any_kind=True)
-    return open_bytes(content, form, vocabulary, options, Limits())
+        return _workbook_source(content, vocabulary, options, TableLimits(), any_kind=True)
+    return open_bytes(content, form, vocabulary, options, TableLimits())
 
 
 def open_bytes(
-    content: bytes, named: Format, vocabulary: Vocabulary, options: TableOptions, limits: Limits
+    content: bytes, named: Format, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits
 ) -> Source:
     if not content:
         raise InputError("The file is empty")
@@ -69,7 +69,7 @@ def _holds_layers(content: bytes, form: Format) -> bool:
 
 
 def _workbook_source(
-    content: bytes, vocabulary: Vocabulary, options: TableOptions, limits: Limits, *, any_kind: bool
+    content: bytes, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits, *, any_kind: bool
 ) -> Source:
     """Only for .xlsx can the unpacked size be known first, so the service takes no other kind."""
     # Only a workbook pays for the workbook library's start-up.
@@ -79,7 +79,7 @@ def _workbook_source(
 
 
 def _text_source(
-    file: io.BufferedReader, vocabulary: Vocabulary, options: TableOptions, limits: Limits
+    file: io.BufferedReader, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits
 ) -> Source:
     try:
         source = _tidied(read_delimited(file, options.encoding, vocabulary, limits), vocabulary)

@@ -10,7 +10,7 @@ import polars as pl
 from pavecast.errors import InputError
 from pavecast.tables.cells.text import object_in
 from pavecast.tables.headers import unique_names
-from pavecast.tables.options import Limits
+from pavecast.tables.options import TableLimits
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
 # The columns that carry a feature's own members through the table.
@@ -26,7 +26,7 @@ _TYPES: dict[frozenset[type], type[pl.DataType]] = {
 }
 
 
-def read_json_lines(content: bytes, limits: Limits) -> Source:
+def read_json_lines(content: bytes, limits: TableLimits) -> Source:
     """A line that is no JSON object keeps its place, with its text in `unread_line`."""
     limits.check_cells(content.count(b"\n"))
     lines = content.removeprefix(_BYTE_ORDER_MARK).splitlines()
@@ -44,7 +44,7 @@ def read_json_lines(content: bytes, limits: Limits) -> Source:
     return Source(iter([Chunk(cells, np.array(rows), damage)]))
 
 
-def read_geojson(content: bytes, limits: Limits) -> Source:
+def read_geojson(content: bytes, limits: TableLimits) -> Source:
     try:
         collection = orjson.loads(content.removeprefix(_BYTE_ORDER_MARK))
     except orjson.JSONDecodeError as error:
@@ -73,7 +73,7 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
         return pl.Series(name, values, pl.Object)
 
 
-def _columns(records: Sequence[dict[str, Any]], limits: Limits) -> list[pl.Series]:
+def _columns(records: Sequence[dict[str, Any]], limits: TableLimits) -> list[pl.Series]:
     names = dict.fromkeys(name for record in records for name in record)
     limits.check_cells(len(names) * len(records))
     return [column_of(name, [record.get(name) for record in records]) for name in names]

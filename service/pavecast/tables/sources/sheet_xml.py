@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from pavecast.tables.options import Limits
+from pavecast.tables.options import TableLimits
 
 _BUILT_IN_PERCENT_FORMATS = {"9", "10"}
 # A cell's opening tag, any formula, and its value. Some programs give every tag a prefix.
@@ -41,7 +41,7 @@ class SheetFacts(NamedTuple):
 
 
 class WorkbookXml:
-    def __init__(self, archive: zipfile.ZipFile, limits: Limits) -> None:
+    def __init__(self, archive: zipfile.ZipFile, limits: TableLimits) -> None:
         limits.check_bytes(sum(entry.file_size for entry in archive.infolist()), "save it as CSV")
         self._archive, self._limits = archive, limits
         targets = {one.get("Id"): one.get("Target", "") for one in self._part("xl/_rels/workbook.xml.rels")}

@@ -11,8 +11,8 @@ import polars as pl
 
 from pavecast.columns import Codes, Mask
 from pavecast.errors import InputError, quoted
-from pavecast.tables.account import Answer, Question, QuestionError, SheetUse
 from pavecast.tables.geometry import Geometry
+from pavecast.tables.reading import Answer, Question, QuestionError, SheetUse
 
 # How a column is read is decided from this many rows, so the first chunk of a table has at least as many.
 SAMPLE_ROWS = 10_000

@@ -13,11 +13,11 @@ import polars as pl
 
 from pavecast.columns import Codes
 from pavecast.errors import InputError, quoted
-from pavecast.tables.account import SheetUse
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.formats import not_a_table
 from pavecast.tables.headers import Vocabulary
-from pavecast.tables.options import Limits
+from pavecast.tables.options import TableLimits
+from pavecast.tables.reading import SheetUse
 from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header, is_the_same_kind
 from pavecast.tables.sources.records import column_of
@@ -50,7 +50,7 @@ class _Sheet(NamedTuple):
 
 
 def read_workbook(
-    content: bytes, sheet_name: str | None, vocabulary: Vocabulary, limits: Limits, *, any_kind: bool
+    content: bytes, sheet_name: str | None, vocabulary: Vocabulary, limits: TableLimits, *, any_kind: bool
 ) -> Source:
     """With `any_kind`, .xls, .xlsb and .ods are read too, by their values alone."""
     try:
@@ -86,7 +86,7 @@ def read_workbook(
         raise InputError(f"This is not a whole workbook: {quoted(error, 100)}") from None
 
 
-def _xml_of(content: bytes, limits: Limits) -> WorkbookXml | None:
+def _xml_of(content: bytes, limits: TableLimits) -> WorkbookXml | None:
     """None for a workbook of another kind than .xlsx."""
     if not content.startswith(b"PK"):
         return None

@@ -14,7 +14,7 @@ from pavecast.tables.wide import WideReport
 _MOST_HEADER_TEXT_KEPT = 10_000
 
 
-class Plan(NamedTuple):
+class Interpretation(NamedTuple):
     """`options` are the user's, with those of a known export added."""
 
     additions: Additions
@@ -31,14 +31,14 @@ class Plan(NamedTuple):
         return [header for header in headers if self.wide or layout.questions or header in needed]
 
 
-def plan_of(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Plan:
-    """Callers tend to repeat their headers, so a usual table's plan is kept."""
+def interpret(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Interpretation:
+    """Callers tend to repeat their headers, so a usual table's interpretation is kept."""
     is_usual = sum(map(len, headers)) <= _MOST_HEADER_TEXT_KEPT
-    return (_plan if is_usual else _plan.__wrapped__)(headers, wanted, options)
+    return (_interpret if is_usual else _interpret.__wrapped__)(headers, wanted, options)
 
 
 @lru_cache(maxsize=64)
-def _plan(headers: tuple[str, ...], wanted: Wanted, given: TableOptions) -> Plan:
+def _interpret(headers: tuple[str, ...], wanted: Wanted, given: TableOptions) -> Interpretation:
     known = {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
     # A saved reading may name columns that this year's table lacks.
     saved = given.saved.get("column", ())
@@ -49,4 +49,4 @@ def _plan(headers: tuple[str, ...], wanted: Wanted, given: TableOptions) -> Plan
     headers, vocabulary = (*headers, *additions.headers), vocabulary_of(wanted.fields, options.column)
     wide = WideReport.find(headers, vocabulary, wanted, options)
     layout = find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options)
-    return Plan(additions, wide, layout, options, given)
+    return Interpretation(additions, wide, layout, options, given)

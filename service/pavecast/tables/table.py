@@ -1,0 +1,117 @@
+"""Opens a table for reading: a chunk at a time for scoring, or whole for training."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from pavecast.columns import Sections
+from pavecast.errors import InputError, quoted
+from pavecast.fields import LANE_INDICES, Field
+from pavecast.tables.headers import vocabulary_of
+from pavecast.tables.interpretation import interpret
+from pavecast.tables.layout import Wanted
+from pavecast.tables.options import TableLimits, TableOptions
+from pavecast.tables.reader import Batch, Reader
+from pavecast.tables.sources.opening import open_file
+from pavecast.tables.sources.source import Chunk, Origin, Source
+
+STANDARD_INPUT = Path("-")
+_TELLING = ("surface", "age_years", "chainage_km", "direction")
+
+
+class Table:
+    """A source with its reader. Its chunks can be gone through once."""
+
+    def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
+        first = next(source.chunks)
+        self.headers = tuple(first.cells.columns)
+        self.reader = Reader(first, interpret(self.headers, wanted, options), wanted, source.sheets)
+        self.chunks: Iterator[Chunk] = chain([first], source.chunks)
+        self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
+        self._source = source
+        self._notes: list[str] = []
+        needed = {*self.reader.additions.sources, *(place.header for place in self.reader.places)}
+        for header, row in source.uncalculated.items():
+            if header in needed or self.reader.wide:
+                raise InputError(
+                    f"The workbook was never calculated: the formula in row {row:,} of {quoted(header)} "
+                    "has no value. Open it in a spreadsheet program, and save it again"
+                )
+
+    @property
+    def origin(self) -> Origin:
+        origin, reader = self._source.origin, self.reader
+        numerals = reader.wide.long_names(origin.numerals) if reader.wide else origin.numerals
+        texts = {place.header for place in reader.places if place.meaning.field.kind == "text"}
+        measures = {place.header for place in reader.places} - texts
+        id_header, places = reader.layout.id_header, reader.layout.places
+        keys = [id_header] if id_header else [places[name].header for name in _TELLING if name in places]
+        return replace(
+            origin, numerals=numerals - texts - {id_header}, measures=numerals & measures, keys=tuple(keys)
+        )
+
+    def notes(self) -> list[str]:
+        return [*self._source.notes, *self._notes, *self.reader.notes()]
+
+    def hold(self, limits: TableLimits) -> None:
+        """Take all the rows in as one chunk, unless they are past the limits."""
+        held, rows = [], 0
+        for chunk in self.chunks:
+            held.append(chunk)
+            rows += len(chunk.rows)
+            limits.check_rows(rows * self.sections_a_row)
+            limits.check_cells(rows * (wide.cells_a_row if (wide := self.reader.wide) else chunk.cells.width))
+        self.chunks = iter([Chunk.joined(held)])
+
+    def whole(self, limits: TableLimits) -> Batch:
+        self.hold(limits)
+        return self.reader.read(next(self.chunks))
+
+    def surveyed(self) -> Batch:
+        """The whole table. A wide report comes a direction at a time, less its unmeasured lanes."""
+        batch = self.whole(TableLimits())
+        if not self.reader.wide:
+            return batch
+        sections = batch.sections
+        indices = [sections.numbers[name] for name in LANE_INDICES if name in sections]
+        measured = ~np.isnan(indices).all(axis=0) | sections.faults.failed
+        if skipped := np.count_nonzero(~measured):
+            place = f"the first in row {batch.row_numbers[~measured][0]:,}"
+            self._notes.append(f"Left out {skipped:,} lane-sections with no measurement, {place}")
+        order = np.argsort(-sections.number("direction"), kind="stable")
+        rows = order[measured[order]]
+        return Batch(batch.kept[rows], sections.take(rows), batch.row_numbers[rows], batch.id_header)
+
+
+@contextmanager
+def open_table(path: Path, wanted: Wanted, options: TableOptions) -> Iterator[Table]:
+    """A file, or `-` for standard input."""
+    vocabulary = vocabulary_of(wanted.fields, options.column)
+    try:
+        file = open(0, "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+    with file:
+        yield Table(open_file(file, path, vocabulary, options), wanted, options)
+
+
+def read_sections(
+    path: Path, fields: Sequence[Field], options: TableOptions | None = None, group_column: str | None = None
+) -> Sections:
+    """The fields that a file has, in standard units and not yet checked. Notes go to standard error."""
+    with open_table(
+        Path(path), Wanted(tuple(fields), group_column=group_column), options or TableOptions()
+    ) as table:
+        sections = table.surveyed().sections
+        print_notes(table.notes())
+    return sections
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
