@@ -5,11 +5,13 @@ import os
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.commands import PAVECAST
@@ -28,6 +30,22 @@ class Service:
 
     def log(self):
         return [json.loads(line) for line in self.log_file.read_text().split("\n")[:-1]]
+
+    def resident_mb(self):
+        """Of all its processes. Libraries that they share count in each, so this errs on the high side."""
+        worker, total = psutil.Process(self.process.pid), 0
+        for process in (worker, *worker.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += process.memory_info().rss
+        return total / 1e6
+
+    def with_peak_mb(self, work):
+        peak_mb = self.resident_mb()
+        with ThreadPoolExecutor(1) as thread:
+            done = thread.submit(work)
+            while wait([done], timeout=0.01).not_done:
+                peak_mb = max(peak_mb, self.resident_mb())
+        return done.result(), peak_mb
 
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""

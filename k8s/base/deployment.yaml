@@ -59,9 +59,9 @@ spec:
           resources:
             requests:
               cpu: "1"
-              memory: 3Gi
+              memory: 1Gi
             limits:
-              memory: 3Gi
+              memory: 1Gi
           startupProbe:
             httpGet:
               path: /readyz
@@ -103,4 +103,4 @@ spec:
             defaultMode: 288 # 0440
         - name: tmp
           emptyDir:
-            sizeLimit: 2Gi
+            sizeLimit: 5Gi

@@ -32,7 +32,8 @@ spec:
         - name: pavecast
           image: pavecast
           # Name your own file and model. A bundle may lie on the same claim.
-          args: [forecast, network.csv, --model=ltpp, --years=10, --out=forecast.parquet]
+          # A bad row has its `error` in the output and a line in the log, and does not fail the Job.
+          args: [forecast, network.csv, --model=ltpp, --years=10, --out=forecast.parquet, --allow-failed-rows]
           workingDir: /data
           env:
             - name: POLARS_MAX_THREADS

@@ -88,6 +88,15 @@ class Faults:
             taken.codes, taken.reasons = self.codes[rows], self.reasons
         return taken
 
+    def put(self, rows: slice, part: "Faults") -> None:
+        """Take over the faults of a batch of those rows."""
+        if part.codes is None or not part.count:
+            return
+        if self.codes is None:
+            self.codes = np.full(self.size, -1, np.intp)
+        own = [self.reasons.setdefault(reason, len(self.reasons)) for reason in part.reasons]
+        self.codes[rows] = np.array([*own, -1])[part.codes]
+
     def messages(self) -> Labels:
         """The `error` column."""
         codes = np.full(self.size, -1, np.intp) if self.codes is None else self.codes
@@ -133,6 +142,29 @@ class Sections:
                 numbers[name] = np.array(values, np.float64)
         return cls(size, numbers, labels)
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Sections"]) -> "Sections":
+        """One after another. A column that a part lacks is missing in its rows."""
+        if len(parts) == 1:
+            return parts[0]
+        numbers, labels = (
+            {name: None for part in parts for name in getattr(part, kind)} for kind in ("numbers", "labels")
+        )
+        whole, start = (
+            cls(
+                sum(part.size for part in parts),
+                {name: np.concatenate([part.number(name) for part in parts]) for name in numbers},
+                {
+                    name: Labels.of([text for part in parts for text in part.label(name).tolist()])
+                    for name in labels
+                },
+            ),
+            0,
+        )
+        for part in parts:
+            whole.faults.put(slice(start, start := start + part.size), part.faults)
+        return whole
+
     def __contains__(self, name: str) -> bool:
         return name in self.numbers or name in self.labels
 
@@ -144,7 +176,7 @@ class Sections:
         return self.labels.get(name) or Labels(np.full(self.size, -1, np.intp), ())
 
     def take(self, rows: slice | Mask | Codes) -> "Sections":
-        size = np.arange(self.size)[rows].size
+        size = len(range(self.size)[rows] if isinstance(rows, slice) else np.arange(self.size)[rows])
         taken = Sections(
             size,
             {name: values[rows] for name, values in self.numbers.items()},

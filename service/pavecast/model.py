@@ -53,13 +53,21 @@ class Model:
         return self._score("forecast", table, options)
 
     def lanes(self, table: TableT, **options: Any) -> TableT:
-        """The table with a row for each section and unsurveyed lane. Options are as for `iri`."""
+        """The table with a row for each section and unsurveyed lane.
+
+        `previous` is a table of earlier surveys of any lanes. The other options are as for `iri`.
+        """
         return self._score("lanes", table, options)
 
     def network_summary(self, table: TableT, **options: Any) -> TableT:
         """The totals of a `forecast` with these options, a row for each year and `by` group."""
         summary: TableT = self._scorer("forecast", options).summarise(table)
         return summary
+
+    def survey_plan(self, table: TableT, *, totals: bool = False, **options: Any) -> TableT:
+        """The runs that `lanes` with these options leaves to survey, or with `totals` what they add up to."""
+        plan: TableT = self._scorer("lanes", options).summarise(table, whole_network=totals)
+        return plan
 
     def reading(self, table: object, job: str | None = None, **options: Any) -> dict[str, Any]:
         """How a job, by default the model's last, would read the table, with any open questions."""

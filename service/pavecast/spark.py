@@ -32,7 +32,8 @@ def score(
     """
     model = model if isinstance(model, Model) else load(model)
     sample = frame.limit(SAMPLE_ROWS).toArrow()
-    scorer = Scorer(model.job(job), options)
+    # The first rows of a lane survey may all be of other lanes.
+    scorer = Scorer(model.job(job), options, sees_whole_tables=job != "lanes")
     result_schema = from_arrow_schema(scorer.score(sample).schema, prefer_timestamp_ntz=True)
     task = _Task(frame.sparkSession.sparkContext.broadcast((model.bundle, sample)), job, options)
     if scorer.ids(sample) is None:
@@ -68,7 +69,7 @@ class _Task:
         bundle, sample = self.shared.value
         if bundle.card.version not in _loaded:
             _loaded[bundle.card.version] = Model(bundle)
-        scorer = Scorer(_loaded[bundle.card.version].job(self.job), self.options, logs_notes=False)
+        scorer = Scorer(_loaded[bundle.card.version].job(self.job), self.options, sees_whole_tables=False)
         scorer.score(sample)
         return scorer
 

@@ -70,7 +70,7 @@ def test_it_serves_every_model_and_the_page(installed, service):
         assert answer.json()["predictions"] == expected.json()["predictions"]
         assert "<script" in client.get("/").text
         for file in (ROOT / "service/pavecast/web").iterdir():
-            assert client.get(f"/web/{file.name}").status_code == 200
+            assert client.get(f"/web/{file.name}").content == file.read_bytes()
 
 
 def test_training_names_the_extra(installed):

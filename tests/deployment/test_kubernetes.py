@@ -9,7 +9,7 @@ import pytest
 import yaml
 from kubernetes_validate import validate
 
-from pavecast.http.server import _LONGEST_SHUTDOWN_S
+from pavecast.http.server.starting import _LONGEST_SHUTDOWN_S
 from pavecast.http.settings import Settings
 from tests.commands import ROOT, pavecast, program
 from tests.deployment.programs import SECTIONS_CSV, output_of
@@ -123,7 +123,7 @@ def test_the_pods_settings_start_a_guarded_service_with_open_probes(manifests, t
         assert service.client.get("/v1/models/laos", headers={"X-API-Key": "sesame"}).status_code == 200
 
 
-def test_the_batch_jobs_command_runs(manifests, tmp_path):
-    (tmp_path / "network.csv").write_text(SECTIONS_CSV)
+def test_the_batch_jobs_command_succeeds_although_a_row_is_bad(manifests, tmp_path):
+    (tmp_path / "network.csv").write_text(SECTIONS_CSV + "a bad row\n")
     pavecast(*pod_of(manifests["batch"])[2]["args"], cwd=tmp_path)
     assert (tmp_path / "forecast.parquet").stat().st_size

@@ -38,7 +38,7 @@ def test_overwriting_replaces_the_model_and_keeps_the_users_files(folder):
 
 
 @pytest.mark.parametrize(
-    ("owner", "step", "count"), [(os, "fsync", 2), (Path, "rename", 1), (Path, "rename", 2)]
+    ("owner", "step", "count"), [(os, "fsync", 2), *((Path, "rename", count) for count in (1, 2, 8, 12))]
 )
 def test_an_interruption_leaves_the_earlier_bundle_whole(folder, monkeypatch, owner, step, count):
     before, real, calls = contents(folder.parent), getattr(owner, step), []
@@ -58,3 +58,23 @@ def test_an_interruption_leaves_the_earlier_bundle_whole(folder, monkeypatch, ow
 def test_a_place_that_cannot_be_written_is_a_clear_error(folder):
     with pytest.raises(pavecast.InputError, match="Cannot write"):
         write_bundle(find_bundle("laos"), folder / "notes.txt" / "model", {}, overwrite=False)
+
+
+def test_only_the_reports_own_tables_are_replaced(folder):
+    write_bundle(find_bundle("laos"), folder, {"report-tables/01-old.csv": b"old"}, overwrite=True)
+    (folder / "report-tables/02-mine.csv").write_text("mine")
+    write_bundle(find_bundle("laos"), folder, {"report-tables/01-new.csv": b"new"}, overwrite=True)
+    assert {path.name for path in folder.glob("report-tables/*.csv")} == {"01-new.csv", "02-mine.csv"}
+
+
+def test_a_new_volume_stays_the_same_folder_with_its_permissions(tmp_path):
+    """A mount point cannot be renamed or replaced."""
+    (volume := tmp_path / "volume").mkdir(0o750)
+    (volume / "lost+found").mkdir()
+    before = volume.stat()
+    for name in ("laos", "ltpp"):
+        write_bundle(find_bundle(name), volume, {}, overwrite=name == "ltpp")
+        assert pavecast.load(volume).card.name == name
+    assert os.path.samestat(before, volume.stat())
+    assert volume.stat().st_mode == before.st_mode
+    assert not list(volume.glob(".*"))

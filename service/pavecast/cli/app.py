@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import signal
 import sys
 
 import pydantic
@@ -15,6 +17,7 @@ from pavecast.options import problems_of
 EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
 EXIT_PIPE_CLOSED = 141
+_EXIT_BY_SIGNAL = 128
 _TRAINING_LIBRARIES = {"matplotlib", "scipy", "threadpoolctl"}
 
 app = App(name="pavecast", help="Predict road roughness, and the condition of unsurveyed lanes.")
@@ -44,6 +47,9 @@ def main() -> None:
     gc.set_threshold(100_000)
     # So would the one at exit, when every file is already closed.
     atexit.register(gc.freeze)
+    _prepare_console()
+    if sys.argv[1:2] != ["serve"]:
+        _exit_on_stop_signals()
     try:
         _refuse_unknown_command()
         app(exit_on_error=False, print_error=False)
@@ -62,6 +68,19 @@ def main() -> None:
         _refuse('This command needs the `train` extra. In the project\'s folder: pip install ".[train]"')
     except KeyboardInterrupt:
         sys.exit(EXIT_INTERRUPTED)
+
+
+def _prepare_console() -> None:
+    """Piped on Windows, text is in a code page that cannot hold every name."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _exit_on_stop_signals() -> None:
+    """As an exception, a request to stop clears away unfinished files. Under nohup, SIGHUP stays ignored."""
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda caught, _: sys.exit(_EXIT_BY_SIGNAL + caught))
 
 
 def _refuse_unknown_command() -> None:

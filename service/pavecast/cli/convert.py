@@ -29,9 +29,7 @@ def convert(
     refuse_overwriting(file, out, *([save_reading] if save_reading else []))
     with open_table(file, EVERY_FIELD, table) as opened, progress(destination) as show_progress:
         refuse_if_too_long(opened, destination.form)
-        destination.write(standard_frames(opened, counts, show_progress), opened, table)
-    reading = opened.reader.reading()
-    print_in_full(reading)
-    if save_reading:
-        save(reading, save_reading)
+        frames = standard_frames(opened, counts, show_progress)
+        destination.write(frames, opened, table, None, lambda: save(opened.reader.reading(), save_reading))
+    print_in_full(opened.reader.reading())
     finish("Converted", opened, counts)

@@ -13,7 +13,7 @@ from pavecast.tables.options import TableOptions
 TableFile = Annotated[
     Path,
     Parameter(
-        help="CSV, TSV, a workbook, Parquet, Arrow, JSON Lines or GeoJSON; - for standard input.",
+        help="CSV, a workbook, Parquet, Arrow, JSON Lines or a GIS layer; - for standard input.",
         allow_leading_hyphen=True,
     ),
 ]

@@ -1,9 +1,9 @@
 """`pavecast models`."""
 
+from json import dumps
 from pathlib import Path
 from typing import Annotated
 
-import orjson
 from cyclopts import Parameter
 
 from pavecast.bundles.catalog import find_bundle, served_bundles
@@ -36,7 +36,8 @@ def models(
     console = plain_console()
     if json:
         dumped = [card.model_dump(mode="json") for card in cards]
-        print(orjson.dumps(dumped if name is None else dumped[0], option=orjson.OPT_INDENT_2).decode())
+        # Escapes keep it the same JSON in any console's encoding.
+        print(dumps(dumped if name is None else dumped[0], indent=2))
     elif name is None:
         listed = ("name", "kind", "version", "description")
         console.print(rows_table([{key: getattr(card, key) for key in listed} for card in cards]))

@@ -1,7 +1,6 @@
 """Where a command's table goes, and what the command says about the run."""
 
 import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,15 +12,14 @@ import polars as pl
 from pavecast.cli.text_table import text_table
 from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
-from pavecast.tables.formats import CSV, FILE_FORMATS, Format, FormatName, format_to_write
+from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
 from pavecast.tables.options import TableOptions
 from pavecast.tables.report import Report
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.table import STANDARD_INPUT, Table, print_notes
-from pavecast.tables.writing import whole_file, write_frames
+from pavecast.tables.writing import refuse_unwritable, whole_file, write_frames
 
 EXIT_ROWS_FAILED = 1
-_EXIT_BY_SIGNAL = 128
 _MOST_ROWS_SHOWN = 24
 
 
@@ -34,7 +32,7 @@ class Destination(NamedTuple):
     @classmethod
     def of(cls, path: Path | None, format_name: FormatName | None) -> Self:
         path = None if path == STANDARD_INPUT else path
-        form = FILE_FORMATS[format_name] if format_name else format_to_write(path) if path else CSV
+        form = FORMATS[format_name] if format_name else format_to_write(path) if path else CSV
         return cls(path, form, path is None and format_name is None and sys.stdout.isatty())
 
     def write(
@@ -43,21 +41,28 @@ class Destination(NamedTuple):
         table: Table,
         options: TableOptions,
         report: Report | None = None,
+        write_the_rest: Callable[[], None] = lambda: None,
     ) -> None:
-        """With a `report`, a terminal is shown only its key answers."""
+        """With a `report`, a terminal is shown only its key answers.
+
+        The file takes its place only once the run's other file has been written too.
+        """
         if self.is_terminal:
             _show(frames, table, report)
+            write_the_rest()
             return
-        # As an exception, a request to stop clears away the unfinished file.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_EXIT_BY_SIGNAL + number))
         with whole_file(self.path) as file:
             write_frames(frames, file, self.form, table.origin, options, report)
+            file.flush()
+            write_the_rest()
 
 
 def refuse_overwriting(source: Path, *targets: Path | None) -> None:
     named = [target for target in targets if target and target != STANDARD_INPUT]
     if len({target.resolve() for target in named}) < len(named):
         raise InputError(f"Two outputs would both be written to {named[0]}; give each its own name")
+    for path in named:
+        refuse_unwritable(path)
     for target in targets:
         with suppress(OSError):
             read = os.fstat(0) if source == STANDARD_INPUT else source.stat()
@@ -81,7 +86,7 @@ def progress(destination: Destination) -> Iterator[Callable[[float | None], None
         yield lambda fraction: bar.update(task, completed=fraction, total=None if fraction is None else 1)
 
 
-def finish(verb: str, table: Table, counts: RunCounts) -> None:
+def finish(verb: str, table: Table, counts: RunCounts, allow_failed_rows: bool = False) -> None:
     print_notes(table.notes())
     if counts.earlier_rows:
         print_notes(
@@ -95,7 +100,7 @@ def finish(verb: str, table: Table, counts: RunCounts) -> None:
     )
     lines.append(f"{done}; {counts.failed:,} failed:" if counts.failed else f"{done}.")
     print(*lines, *(f"  {line}" for line in counts.failure_lines()), sep="\n", file=sys.stderr)
-    if counts.failed:
+    if counts.failed and not (allow_failed_rows and counts.failed < counts.rows):
         sys.exit(EXIT_ROWS_FAILED)
 
 

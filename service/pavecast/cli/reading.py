@@ -30,6 +30,8 @@ def print_in_full(reading: Reading) -> None:
     print(text_table(pl.DataFrame(rows, schema, orient="row")), file=sys.stderr)
 
 
-def save(reading: Reading, path: Path) -> None:
+def save(reading: Reading, path: Path | None) -> None:
+    if path is None:
+        return
     with whole_file(path) as file:
         file.write(orjson.dumps(reading.as_data(), option=orjson.OPT_INDENT_2))

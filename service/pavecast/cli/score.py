@@ -1,6 +1,7 @@
 """`pavecast iri`, `forecast` and `lanes`."""
 
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -9,103 +10,125 @@ from cyclopts import Parameter
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
 from pavecast.cli.reading import print_briefly
-from pavecast.cli.summary import print_summary
+from pavecast.cli.summary import print_plan, print_summary
+from pavecast.errors import InputError
+from pavecast.fields import Field
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.lanes import LanesOptions
 from pavecast.model import load
-from pavecast.tables.formats import FormatName, format_to_write
+from pavecast.tables.formats import format_to_write
 from pavecast.tables.joining import summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.report import Report
 from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
-from pavecast.tables.sources.source import Origin
-from pavecast.tables.table import open_table
-from pavecast.tables.writing import whole_file, write_frames
+from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table, joined_to
+from pavecast.tables.table import open_table, print_notes
+from pavecast.tables.writing import write_table
 
 ModelName = Annotated[str, Parameter(help="A shipped model's name, or a model's folder.")]
 SummaryFile = Annotated[Path | None, Parameter(help="A file to write the network summary to.")]
+PlanFile = Annotated[Path | None, Parameter(help="A file to write the survey plan to. It needs a limit.")]
+PreviousFiles = Annotated[
+    tuple[Path, ...], Parameter(help="An earlier survey of any lanes. It may be repeated.", negative="")
+]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    model: ModelName
+    out: OutFile = None
+    format: OutFormat = None
+    allow_failed_rows: Annotated[
+        bool, Parameter(help="Exit with 0 although some rows have an error, unless all do.", negative="")
+    ] = False
 
 
 def iri(
     file: TableFile,
     /,
     *,
-    model: ModelName,
-    out: OutFile = None,
-    format: OutFormat = None,
+    run: Run,
     options: Annotated[Options | None, Parameter(name="*")] = None,
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Predict roughness from age and traffic."""
-    _score("iri", file, model, out, format, options, table)
+    _score("iri", file, run, options, table, None, {})
 
 
 def forecast(
     file: TableFile,
     /,
     *,
-    model: ModelName,
-    out: OutFile = None,
-    format: OutFormat = None,
+    run: Run,
     summary: SummaryFile = None,
     options: Annotated[ForecastOptions | None, Parameter(name="*")] = None,
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Forecast each section from its surveys. The network summary goes to standard error."""
-    _score("forecast", file, model, out, format, options, table, summary)
+    _score("forecast", file, run, options, table, summary, {})
 
 
 def lanes(
     file: TableFile,
     /,
     *,
-    model: ModelName,
-    out: OutFile = None,
-    format: OutFormat = None,
+    run: Run,
+    previous: PreviousFiles = (),
+    plan: PlanFile = None,
     options: Annotated[LanesOptions | None, Parameter(name="*")] = None,
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Predict the unsurveyed lanes from the surveyed one."""
-    _score("lanes", file, model, out, format, options, table)
+    _score("lanes", file, run, options, table, plan, {"previous": previous})
 
 
 def _score(
     job_name: str,
     file: Path,
-    model: str,
-    out: Path | None,
-    format_name: FormatName | None,
+    run: Run,
     given: Options | None,
     table_options: TableOptions,
-    summary_file: Path | None = None,
+    summary_file: Path | None,
+    side_files: Mapping[str, Sequence[Path]],
 ) -> None:
-    destination = Destination.of(out, format_name)
-    refuse_overwriting(file, out, summary_file)
-    job = (loaded := load(model)).job(job_name)
+    destination = Destination.of(run.out, run.format)
+    if summary_file:
+        format_to_write(summary_file)
+    for source in (file, *(path for paths in side_files.values() for path in paths)):
+        refuse_overwriting(source, run.out, summary_file)
+    job = (loaded := load(run.model)).job(job_name)
     options = given or job.options()
-    counts = RunCounts(summary=job.summary(options))
-    with ExitStack() as stack:
-        # Opened first, so that a summary that cannot be written stops the run before the work.
-        if summary_file:
-            summary_form, summary_sink = (
-                format_to_write(summary_file),
-                stack.enter_context(whole_file(summary_file)),
-            )
-        table = stack.enter_context(open_table(file, Wanted.by(job, options), table_options))
+    side_tables = {
+        name: [_side_table(path, job.side_tables[name], table_options) for path in paths]
+        for name, paths in side_files.items()
+    }
+    job, table_options, notes = joined_to(job, table_options, side_tables)
+    counts = RunCounts(summary=(summary := job.summary(options)))
+    if summary_file and summary is None:
+        raise InputError("A survey plan needs a limit, such as --limit-iri-m-km 2.7")
+
+    def write_summary() -> None:
+        if summary and summary_file:
+            write_table(summary_frame(summary.rows()), summary_file, table_options)
+
+    with open_table(file, Wanted.by(job, options), table_options) as table:
         # A history has far fewer answers than rows.
         if not (job.histories and {"id", "survey_date"} <= table.reader.layout.places.keys()):
             refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, counts, show_progress)
-            destination.write(
-                frames, table, table_options, Report(loaded.card, job, options, lambda: counts.summary)
-            )
-        if counts.summary is not None:
-            print_summary(counts.summary, options.group_column)
-            if summary_file:
-                years = summary_frame(counts.summary.rows())
-                write_frames(iter([years]), summary_sink, summary_form, Origin(), table_options)
+            report = Report(loaded.card, job, options, summary)
+            destination.write(frames, table, table_options, report, write_summary)
+    if summary is not None:
+        print_plan(summary) if job_name == "lanes" else print_summary(summary, options.group_column)
     print_briefly(table.reader.reading())
-    finish("Scored", table, counts)
+    print_notes([*notes, *job.notes()])
+    finish("Scored", table, counts, run.allow_failed_rows)
+
+
+def _side_table(path: Path, fields: tuple[Field, ...], options: TableOptions) -> SideTable:
+    with errors_named(path.name), open_table(path, Wanted(fields), for_a_side_table(options)) as table:
+        return SideTable.read(table, path.name)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pavecast.http import server
+from pavecast.http.server import starting
 from pavecast.http.settings import Settings
 
 _DEFAULTS = Settings()
@@ -12,4 +12,4 @@ _DEFAULTS = Settings()
 
 def serve(*, settings: Annotated[Settings, Parameter(name="*")] = _DEFAULTS) -> None:
     """Run the HTTP service and its web page. Flags are also variables: --max-rows is PAVECAST_MAX_ROWS."""
-    server.serve(settings)
+    starting.serve(settings)

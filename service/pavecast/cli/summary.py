@@ -23,6 +23,11 @@ def print_summary(summary: Summary, group_column: str | None) -> None:
     print_notes(summary.notes())
 
 
+def print_plan(plan: Summary) -> None:
+    print("Survey plan", text_table(pl.DataFrame(plan.rows(whole_network=True))), sep="\n", file=sys.stderr)
+    print_notes(plan.notes())
+
+
 def _table(rows: list[SummaryRow], group: list[str]) -> str:
     first = rows[0]
     mean = "mean_iri" if first["basis"] == "km" else "unweighted_mean_iri"

@@ -1,1 +1,1 @@
-"""The HTTP service. `app.py` lists the routes; `predicting.py` follows a prediction from socket to answer."""
+"""The service. A request goes through server/, gateway/, app.py, dispatch/ and inference/, in that order."""

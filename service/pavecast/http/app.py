@@ -7,19 +7,20 @@ from litestar import Litestar, Request, Response, asgi, post
 from litestar.connection import ASGIConnection
 from litestar.exceptions import HTTPException
 from litestar.handlers import ASGIRouteHandler, BaseRouteHandler, HTTPRouteHandler
+from litestar.routes import HTTPRoute
 from litestar.types import Guard, Receive, Scope, Send
 
 from pavecast.bundles.card import Card
 from pavecast.errors import PavecastError
-from pavecast.http.access import KeyCheck
-from pavecast.http.gateway import REQUEST_ID, ROUTE, Gateway
+from pavecast.http.descriptions.page import page_routes
+from pavecast.http.descriptions.routes import model_routes, open_inference_routes, probe_routes
+from pavecast.http.dispatch.predictor import Predictor
+from pavecast.http.gateway.keys import KeyCheck
+from pavecast.http.gateway.logs import failure, log
+from pavecast.http.gateway.metrics import Metrics
+from pavecast.http.gateway.tracking import REQUEST_ID, ROUTE, Gateway
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.logs import failure, log
-from pavecast.http.metrics import Metrics
-from pavecast.http.page import page_routes
-from pavecast.http.predicting import Predictor
 from pavecast.http.replies import HttpError, refusal
-from pavecast.http.routes import model_routes, open_inference_routes, probe_routes
 from pavecast.model import JOB_NAMES
 
 # An Open Inference request names its job in the body.
@@ -29,8 +30,7 @@ _JOB_OF_ROUTE = {f"/v1/models/{{name}}/{job}": job for job in JOB_NAMES} | {
 }
 
 
-def create_app(endpoints: Endpoints, keys: Sequence[str] = ()) -> Gateway:
-    metrics = Metrics(endpoints)
+def create_app(endpoints: Endpoints, metrics: Metrics, keys: Sequence[str] = ()) -> Gateway:
     predictor = Predictor(endpoints, metrics)
     app = Litestar(
         [
@@ -46,11 +46,12 @@ def create_app(endpoints: Endpoints, keys: Sequence[str] = ()) -> Gateway:
         ],
         guards=[_key_guard(KeyCheck(keys))] if keys else [],
         exception_handlers={Exception: _error_response},
-        on_shutdown=[predictor.heavy.close],
+        on_shutdown=[predictor.close],
         # The document is built from the loaded models, which Litestar's own knows nothing of.
         openapi_config=None,
         logging_config=None,
     )
+    metrics.name_routes(route.path_format for route in app.routes if isinstance(route, HTTPRoute))
     return Gateway(app, metrics, access_log=endpoints.settings.access_log)
 
 
@@ -94,7 +95,7 @@ def _error_response(request: Request[Any, Any, Any], error: Exception) -> Respon
         error = HttpError(500, f"The service failed; its log has the details under {request_id}")
     reply = refusal(error, open_inference=request.scope["path"].startswith("/v2"))
     return Response(
-        bytes(reply.body),
+        reply.body,
         status_code=reply.status,
         media_type=reply.media_type,
         headers={name.decode(): value.decode() for name, value in reply.headers},

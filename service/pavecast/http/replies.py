@@ -6,7 +6,7 @@ from http import HTTPStatus
 import orjson
 
 from pavecast.errors import InputError, LimitError, PavecastError, UnknownModelError
-from pavecast.http.tally import Tally
+from pavecast.http.inference.tally import Tally
 
 JSON = "application/json"
 PROBLEM_JSON = "application/problem+json"
@@ -20,7 +20,7 @@ _HEADERS_OF_STATUS: dict[int, Headers] = {
 
 @dataclass(slots=True)
 class Reply:
-    body: bytes | memoryview
+    body: bytes = b""
     media_type: str = JSON
     status: int = 200
     headers: Headers = ()
@@ -34,6 +34,10 @@ class HttpError(PavecastError):
         super().__init__(message)
         self.status = status
         self.headers = headers
+
+
+def no_scratch_room() -> HttpError:
+    return HttpError(503, "The service's temporary folder has no room for this request; try a smaller one")
 
 
 def refusal(error: PavecastError, *, open_inference: bool) -> Reply:

@@ -5,6 +5,8 @@ from pathlib import Path
 import pydantic
 from pydantic import Field
 
+from pavecast.tables.options import TableLimits
+
 MEGABYTE = 1_000_000
 
 
@@ -32,6 +34,10 @@ class Settings(pydantic.BaseModel):
     )
     max_nesting: int = Field(32, ge=5, le=200, description="The deepest nesting of JSON.")
     max_unpacked_mb: float = Field(256, gt=0, description="The largest unpacked size of a compressed upload.")
+    max_memory_mb: float = Field(
+        600, ge=200, description="The memory of the process that answers a large request."
+    )
+    max_answer_mb: float = Field(2000, gt=0, description="The largest answer.")
     max_buffered_mb: float = Field(
         256, gt=0, description="Large bodies and answers that a worker holds before it answers 503."
     )
@@ -46,3 +52,7 @@ class Settings(pydantic.BaseModel):
     @property
     def has_keys(self) -> bool:
         return self.api_keys is not None or self.api_keys_file is not None
+
+    @property
+    def table_limits(self) -> TableLimits:
+        return TableLimits(self.max_rows, round(self.max_unpacked_mb * MEGABYTE))

@@ -1,7 +1,7 @@
 """What every job offers to the transports."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
 
@@ -17,6 +17,8 @@ from pavecast.results import Flag, Output, Results
 if TYPE_CHECKING:
     from pavecast.history.gathering import Histories
 
+# A batch's result has about this many cells, which bounds memory whatever the job and the years.
+CELLS_A_BATCH = 2**20
 GROUP = "summary.group"
 SummaryRow = dict[str, str | float | int | None]
 
@@ -78,7 +80,7 @@ class Job(ABC, Generic[OptionsT]):
     side_tables: Mapping[str, tuple[Field, ...]] = MappingProxyType({})
 
     def with_tables(self, tables: Mapping[str, Sections]) -> Self:
-        """A job that also answers from these side tables, which are not yet checked. This one is unchanged."""
+        """A copy of the job that also answers from these side tables, which are not yet checked."""
         return self
 
     def notes(self) -> list[str]:
@@ -105,6 +107,18 @@ class Job(ABC, Generic[OptionsT]):
                 for name, column in results.columns.items()
             }
         return results
+
+    def run_in_batches(
+        self, sections: Sections, options: OptionsT, kept_columns: int = 0
+    ) -> Iterator[tuple[slice, Sections, Results]]:
+        """At least one. `kept_columns` is the number that the caller lays beside each result row."""
+        years = self.years_each(options)
+        width = kept_columns + sum(years if output.yearly else 1 for output in self.outputs)
+        step = max(1, CELLS_A_BATCH // (self.rows_each * width))
+        for start in range(0, sections.size or 1, step):
+            rows = slice(start, start + step)
+            batch = sections if sections.size <= step else sections.take(rows)
+            yield rows, batch, self.run(batch, options)
 
     @abstractmethod
     def predict(self, sections: Sections, options: OptionsT) -> Results:

@@ -46,14 +46,21 @@ JSON_LINES = Format(
 GEOJSON = Format("geojson", "GeoJSON", (".geojson",), ("application/geo+json",))
 GEOPACKAGE = Format("gpkg", "a GeoPackage", (".gpkg",), ("application/geopackage+sqlite3",), nested=False)
 
-# Those of the service, which keeps uploads away from GDAL.
 FORMATS = {
-    form.name: form for form in (CSV, TSV, XLSX, PARQUET, ARROW_FILE, ARROW_STREAM, JSON_LINES, GEOJSON)
+    form.name: form
+    for form in (CSV, TSV, XLSX, PARQUET, ARROW_FILE, ARROW_STREAM, JSON_LINES, GEOJSON, GEOPACKAGE)
 }
 BY_MEDIA_TYPE = {media_type: form for form in FORMATS.values() for media_type in form.media_types}
-FILE_FORMATS = FORMATS | {GEOPACKAGE.name: GEOPACKAGE}
-BY_SUFFIX = {suffix: form for form in FILE_FORMATS.values() for suffix in form.suffixes}
+# These are read and not written. Their first bytes say which they are.
+READ_ONLY_MEDIA_TYPES = (
+    "application/vnd.ms-excel",
+    "application/vnd.ms-excel.sheet.binary.macroenabled.12",
+    "application/vnd.oasis.opendocument.spreadsheet",
+    "application/zip",
+)
+BY_SUFFIX = {suffix: form for form in FORMATS.values() for suffix in form.suffixes}
 
+SHAPEFILE_OPENING = b"\0\0\x27\x0a"
 _BY_OPENING = {
     b"PK\x03\x04": XLSX,
     b"\xd0\xcf\x11\xe0": XLSX,
@@ -83,7 +90,7 @@ def not_a_table(what: str) -> InputError:
 def format_to_write(path: Path) -> Format:
     if form := BY_SUFFIX.get(path.suffix.lower()):
         return form
-    suffixes = ", ".join(form.suffixes[0] for form in FILE_FORMATS.values())
+    suffixes = ", ".join(form.suffixes[0] for form in FORMATS.values())
     raise InputError(f"Cannot tell which format to write from {quoted(path.name)}; end it with {suffixes}")
 
 
@@ -92,7 +99,7 @@ def format_to_read(opening: bytes, named: Format | None) -> Format:
     for magic, what in _NOT_TABLES.items():
         if opening.startswith(magic):
             raise not_a_table(what)
-    if opening.startswith(b"\0\0\x27\x0a"):
+    if opening.startswith(SHAPEFILE_OPENING):
         raise InputError("This is one part of a shapefile; zip it with its .shx, .dbf and .prj files")
     for magic, form in _BY_OPENING.items():
         if opening.startswith(magic):

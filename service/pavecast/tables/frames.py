@@ -3,77 +3,85 @@
 Only the columns that are read are converted, so the others keep their types and pandas keeps its index.
 """
 
-import gc
 import logging
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from pavecast.columns import Codes
+from pavecast.columns import Codes, Faults, Sections
 from pavecast.errors import InputError, quoted
+from pavecast.fields import Field
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
-from pavecast.tables.cells.text import read_labels, without_objects
+from pavecast.tables.cells.text import read_labels, text_column, without_objects
 from pavecast.tables.headers import unique_names
 from pavecast.tables.interpretation import Interpretation, interpret
-from pavecast.tables.joining import earlier_names, joined, result_columns, summary_frame, text_column
+from pavecast.tables.joining import beside, earlier_names, result_columns, summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reader import Batch, Reader
 from pavecast.tables.reading import QuestionError
+from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table, joined_to
 from pavecast.tables.sources.records import column_of
-from pavecast.tables.sources.source import Chunk
+from pavecast.tables.sources.source import Chunk, Source
+from pavecast.tables.table import Table
 
 _log = logging.getLogger("pavecast")
+_MOST_ROWS_OF_LISTS = 100_000
 _TABLE_OPTION_NAMES = frozenset(TableOptions.model_fields)
 
 
 class Scorer:
     """One job with its options. The first table that it scores decides how every later one is read."""
 
-    def __init__(self, job: Job[Any], given: Mapping[str, Any], logs_notes: bool = True) -> None:
+    def __init__(self, job: Job[Any], given: Mapping[str, Any], *, sees_whole_tables: bool = True) -> None:
+        """Without `sees_whole_tables`, each table is part of a larger one, and nothing is said of it."""
         on_error = given.get("on_error", "row")
         if on_error not in ("row", "raise"):
             raise InputError(f"on_error must be 'row' or 'raise', not {quoted(on_error)}")
-        self._job, self._raises, self._logs_notes = job, on_error == "raise", logs_notes
+        self._raises, self._sees_whole_tables = on_error == "raise", sees_whole_tables
         of_table = {name: value for name, value in given.items() if name in _TABLE_OPTION_NAMES}
-        of_job = {name: value for name, value in given.items() if name not in of_table and name != "on_error"}
-        self._table_options, self._options = TableOptions.of(of_table), job.options.of(of_job)
+        others = {"on_error", *of_table, *job.side_tables}
+        self._options = job.options.of({name: value for name, value in given.items() if name not in others})
+        options = TableOptions.of(of_table)
+        side_tables = {
+            name: [_side_table(given[name], name, fields, options)]
+            for name, fields in job.side_tables.items()
+            if given.get(name) is not None
+        }
+        self._job, self._table_options, self._notes = joined_to(job, options, side_tables)
         self._wanted = Wanted.by(job, self._options)
         self._reader: Reader | None = None
 
     def score(self, table: Any) -> Any:
         held = _held(table)
-        batch, rows, results = self._run(held)
+        batch = self._read(held)
+        outputs, rows_each = self._job.outputs, self._job.rows_each
+        results = pl.concat([pl.DataFrame(result_columns(x, True, outputs)) for _, x in self._run(batch)])
         if self._reader and self._reader.wide:
-            return held.like(joined(without_objects(batch.kept), results, True, self._job.outputs))
-        if results.rows_each > 1:
-            rows = (np.arange(batch.sections.size) if rows is None else rows).repeat(results.rows_each)
-        columns = result_columns(results, True, self._job.outputs)
-        renamed = earlier_names(held.headers, {column.name for column in columns})
-        with _collector_paused():
-            return held.beside(columns, rows, renamed)
+            return held.like(beside(without_objects(batch.kept), results.get_columns(), rows_each))
+        is_all = batch.sections.size * rows_each == batch.sections.size == len(table)
+        rows = None if is_all else batch.row_numbers.repeat(rows_each)
+        return held.beside(results.get_columns(), rows, earlier_names(held.headers, results.columns))
 
-    def summarise(self, table: Any) -> Any:
+    def summarise(self, table: Any, *, whole_network: bool = False) -> Any:
         held, summary = _held(table), self._job.summary(self._options)
         if summary is None:
-            raise InputError(f"{self._job.name} has no network summary")
-        batch, _, results = self._run(held)
-        summary.add(batch.sections, results)
+            raise InputError("A survey plan needs a limit, such as limit_iri_m_km=2.7")
+        for sections, results in self._run(self._read(held)):
+            summary.add(sections, results)
         for note in summary.notes():
             _log.warning(note)
-        return held.like(summary_frame(summary.rows()))
+        return held.like(summary_frame(summary.rows(whole_network=whole_network)))
 
     def reading(self, table: Any) -> dict[str, Any]:
         held = _held(table)
-        chunk = Chunk.numbered(
-            pl.DataFrame(list(map(held.column, range(len(held.headers)), held.headers))), 0
-        )
+        chunk = held.whole()
         reader = Reader(
             chunk, interpret(tuple(held.headers), self._wanted, self._table_options), self._wanted
         )
@@ -94,38 +102,37 @@ class Scorer:
         ]
         return text_column("id", read_labels(ids))
 
-    def _run(self, held: "_Held") -> tuple[Batch, Codes | None, Results]:
-        """The rows that are answered, their places in the table unless that is all, and their results."""
+    def _read(self, held: "_Held") -> Batch:
+        """The rows that are answered. Their numbers are their places in the table."""
         interpretation = interpret(tuple(held.headers), self._wanted, self._table_options)
         chunk = _chunk_of(held, interpretation)
         self._reader = self._reader or Reader(chunk, interpretation, self._wanted)
         batch = self._reader.read(chunk)
-        rows, sections = self._job.gather(batch.sections)
-        batch = batch.answered(rows, sections)
-        for note in self._reader.notes() if self._logs_notes else ():
-            _log.warning(note)
-        results = self._job.run(batch.sections, self._options)
-        if self._raises:
-            results.faults.raise_if_any(rows)
-        return batch, rows, results
+        if self._sees_whole_tables:
+            self._reader.refuse_if_all_other_lanes()
+            for note in (*self._notes, *self._job.notes(), *self._reader.notes()):
+                _log.warning(note)
+        return batch.answered(*self._job.gather(batch.sections))
+
+    def _run(self, batch: Batch) -> Iterator[tuple[Sections, Results]]:
+        faults = Faults(batch.sections.size)
+        for rows, sections, results in self._job.run_in_batches(batch.sections, self._options):
+            if self._raises:
+                faults.put(rows, results.faults)
+            yield sections, results
+        faults.raise_if_any(batch.row_numbers)
+
+
+def _side_table(table: Any, name: str, fields: tuple[Field, ...], options: TableOptions) -> SideTable:
+    with errors_named(name):
+        source = Source(iter([_held(table).whole()]))
+        return SideTable.read(Table(source, Wanted(fields), for_a_side_table(options)), name)
 
 
 def _chunk_of(held: "_Held", interpretation: Interpretation) -> Chunk:
     needed = set(interpretation.headers_needed(held.headers))
     cells = pl.DataFrame([held.column(at, name) for at, name in enumerate(held.headers) if name in needed])
     return Chunk.numbered(cells, first_row=0)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Making a list for each row sets off the garbage collector so often that it takes most of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class _Held(ABC):
@@ -135,6 +142,9 @@ class _Held(ABC):
         self.table, self.headers = table, [str(header) for header in headers]
         if len(set(self.headers)) < len(self.headers):
             self.headers = unique_names(self.headers)
+
+    def whole(self) -> Chunk:
+        return Chunk.numbered(pl.DataFrame(list(map(self.column, range(len(self.headers)), self.headers))), 0)
 
     @abstractmethod
     def column(self, at: int, name: str) -> pl.Series: ...
@@ -201,12 +211,23 @@ class _Pandas(_Held):
 
     def _frame(self, columns: list[pl.Series], index: Any) -> Any:
         arrays = {
-            cells.name: np.fromiter(cells.to_list(), object, len(cells))
-            if cells.dtype == pl.List
-            else cells.to_numpy(writable=True)
+            cells.name: _as_objects(cells) if cells.dtype == pl.List else cells.to_numpy(writable=True)
             for cells in columns
         }
         return sys.modules["pandas"].DataFrame(arrays, index, copy=False)
+
+
+def _as_objects(lists: pl.Series) -> NDArray[np.object_]:
+    """Lists, but in a long table arrays of the years: a Python number for each takes ten times as long."""
+    if len(lists) <= _MOST_ROWS_OF_LISTS or lists.name == "flags":
+        return np.fromiter(lists.to_list(), object, len(lists))
+    values = lists.explode()
+    if values.dtype == pl.String:
+        labels = read_labels(values)
+        return np.fromiter(
+            np.array([*labels.names, None])[labels.codes].reshape(len(lists), -1), object, len(lists)
+        )
+    return np.fromiter(values.to_numpy(writable=True).reshape(len(lists), -1), object, len(lists))
 
 
 class _Records(_Held):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import orjson
@@ -16,6 +16,7 @@ from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import object_in
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
+_GEOARROW = "geoarrow.wkb"
 _TEXT_COLUMNS = ("geometry", "geom", "the_geom", "wkt", "shape")
 _WKT_OPENING = r"(?i)^\s*(?:(?:multi)?(?:point|linestring|polygon)|geometrycollection)\b"
 # The library recurses on each word, and a deep enough nest of them would end the process.
@@ -30,19 +31,31 @@ class Geometry:
     crs: str | None
     # GeoParquet's own description, where the table had one.
     described: str | None = None
-    # WKB cannot be checked for such a nest, so the service passes it on unopened.
-    is_uploaded: bool = False
 
     @classmethod
-    def of_geoparquet(cls, described: str | None) -> "Geometry | None":
+    def of_geoparquet(cls, described: str | None, schema: pl.Schema) -> "Geometry | None":
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             name = (facts := orjson.loads(described or ""))["primary_column"]
-            crs = facts["columns"][name].get("crs", LONGITUDE_LATITUDE)
-            if isinstance(crs, dict):
-                code = crs.get("id")
-                crs = f"{code['authority']}:{code['code']}" if code else orjson.dumps(crs).decode()
-            return cls(name, crs and str(crs), described)
+            crs = _crs_text(facts["columns"][name].get("crs", LONGITUDE_LATITUDE))
+            return cls(name, crs, described) if name in schema else None
         return None
+
+    @classmethod
+    def of_geoarrow(cls, schema: pl.Schema) -> "Geometry | None":
+        for name, dtype in schema.items():
+            if cls.is_geoarrow(dtype):
+                return cls(name, _crs_text((object_in(dtype.ext_metadata() or "") or {}).get("crs")))
+        return None
+
+    @staticmethod
+    def is_geoarrow(dtype: pl.DataType) -> TypeGuard[pl.BaseExtension]:
+        return isinstance(dtype, pl.BaseExtension) and dtype.ext_name() == _GEOARROW
+
+    def with_geoarrow(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if frame.schema[self.column] != pl.Binary:
+            return frame
+        facts = orjson.dumps({"crs": object_in(self.crs) or self.crs} if self.crs else {}).decode()
+        return frame.with_columns(frame[self.column].ext.to(pl.Extension(_GEOARROW, pl.Binary, facts)))
 
     def as_geoparquet(self) -> str:
         if self.described:
@@ -62,11 +75,8 @@ class Geometry:
     def shapes(self, frame: pl.DataFrame) -> NDArray[Any]:
         import shapely
 
-        if self.is_uploaded or frame.schema[self.column] != pl.Binary:
-            raise InputError(
-                f"The geometry in {quoted(self.column)} can only be written as Parquet here; "
-                "the command line converts WKB to the other formats"
-            )
+        if frame.schema[self.column] != pl.Binary:
+            raise InputError(f"The geometry in {quoted(self.column)} is not WKB; write it as Parquet")
         try:
             return np.asarray(shapely.from_wkb(np.array(frame[self.column].to_list(), object)))
         except (shapely.errors.ShapelyError, NotImplementedError) as error:
@@ -75,10 +85,18 @@ class Geometry:
     def with_wkt(self, frame: pl.DataFrame) -> pl.DataFrame:
         import shapely
 
-        if self.is_uploaded or frame.schema[self.column] != pl.Binary:
+        if frame.schema[self.column] != pl.Binary:
             return frame
         texts = shapely.to_wkt(self.shapes(frame), rounding_precision=-1)
         return frame.with_columns(pl.Series(self.column, texts.tolist(), pl.String))
+
+
+def _crs_text(crs: Any) -> str | None:
+    if not isinstance(crs, dict):
+        return str(crs) if crs else None
+    with suppress(LookupError, TypeError):
+        return f"{crs['id']['authority']}:{crs['id']['code']}"
+    return orjson.dumps(crs).decode()
 
 
 def crs_of_geojson(members: Mapping[str, Any]) -> str:

@@ -166,6 +166,11 @@ def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
     return result
 
 
+def header_keys(headers: Iterable[str]) -> set[str]:
+    """What a mapping may call these headers: each with its lane, or without."""
+    return {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
+
+
 class Vocabulary:
     """Every header that is understood: the standard fields, a job's own, and the user's mappings."""
 

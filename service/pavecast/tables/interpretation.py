@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from pavecast.errors import InputError, quoted
 from pavecast.tables.additions import Additions
-from pavecast.tables.headers import split_lane, squashed, vocabulary_of
+from pavecast.tables.exports import Export, export_with
+from pavecast.tables.headers import header_keys, squashed, vocabulary_of
 from pavecast.tables.layout import Layout, Wanted, find_layout
 from pavecast.tables.options import TableOptions
 from pavecast.tables.wide import WideReport
@@ -17,6 +18,7 @@ _MOST_HEADER_TEXT_KEPT = 10_000
 class Interpretation(NamedTuple):
     """`options` are the user's, with those of a known export added."""
 
+    export: Export
     additions: Additions
     wide: WideReport | None
     layout: Layout
@@ -39,14 +41,24 @@ def interpret(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -
 
 @lru_cache(maxsize=64)
 def _interpret(headers: tuple[str, ...], wanted: Wanted, given: TableOptions) -> Interpretation:
-    known = {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
+    known = header_keys(headers)
     # A saved reading may name columns that this year's table lacks.
     saved = given.saved.get("column", ())
     for header in vocabulary_of(wanted.fields, tuple(x for x in given.column if x not in saved)).mappings:
         if squashed(header) not in known:
             raise InputError(f"--column names {quoted(header)}, but the table has no such header")
-    additions, options = Additions.of(headers, wanted, given)
+    vocabulary = vocabulary_of(wanted.fields, given.column)
+    export = export_with(headers, vocabulary)
+    mappings = export.mappings | vocabulary.mappings
+    additions = Additions.of(
+        headers, vocabulary_of(wanted.fields, _as_options(mappings)), given.constant, export.item
+    )
+    options = given.model_copy(update={"column": _as_options(mappings | additions.mappings)})
     headers, vocabulary = (*headers, *additions.headers), vocabulary_of(wanted.fields, options.column)
     wide = WideReport.find(headers, vocabulary, wanted, options)
     layout = find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options)
-    return Interpretation(additions, wide, layout, options, given)
+    return Interpretation(export, additions, wide, layout, options, given)
+
+
+def _as_options(mappings: dict[str, str]) -> tuple[str, ...]:
+    return tuple(f"{header}={name}" for header, name in mappings.items())

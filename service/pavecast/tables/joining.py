@@ -9,6 +9,7 @@ import polars as pl
 from pavecast.columns import Labels
 from pavecast.jobs.contract import SummaryRow
 from pavecast.results import FLAG_NAMES, FLAG_TEXTS, Column, Output, Results
+from pavecast.tables.cells.text import text_column
 from pavecast.tables.headers import unique_names
 
 
@@ -31,10 +32,12 @@ def joined(
     kept: pl.DataFrame | None, results: Results, nested: bool, outputs: Sequence[Output] = ()
 ) -> pl.DataFrame:
     columns = result_columns(results, nested, outputs)
-    if kept is None:
-        return pl.DataFrame(columns)
-    if results.rows_each > 1:
-        kept = kept[np.arange(kept.height).repeat(results.rows_each)]
+    return pl.DataFrame(columns) if kept is None else beside(kept, columns, results.rows_each)
+
+
+def beside(kept: pl.DataFrame, columns: list[pl.Series], rows_each: int) -> pl.DataFrame:
+    if rows_each > 1:
+        kept = kept[np.arange(kept.height).repeat(rows_each)]
     if renamed := earlier_names(kept.columns, {column.name for column in columns}):
         kept = kept.rename(renamed)
     return kept.hstack(columns)
@@ -51,10 +54,6 @@ def earlier_names(kept: Sequence[str], added: Collection[str]) -> dict[str, str]
     if not clashing:
         return {}
     return dict(zip(clashing, unique_names((f"{name}_earlier" for name in clashing), kept), strict=True))
-
-
-def text_column(name: str, labels: Labels) -> pl.Series:
-    return pl.Series(name, [None, *labels.names], pl.String)[(labels.codes.ravel() + 1).astype(np.uint32)]
 
 
 def _series_of(name: str, column: Column, nested: bool, whole: bool) -> Iterator[pl.Series]:

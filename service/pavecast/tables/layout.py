@@ -24,6 +24,19 @@ _NOT_MEASURED = {
     "date",
     "year",
 }
+_A_LANE_SURVEY = (
+    {"lane", "chainage_km", "iri_m_km"},
+    "This looks like a lane survey, which is for `lanes` and a lanes model such as nh148n",
+)
+# By job: the columns that show a table to be meant for another job, and what to say of it.
+_OTHER_KIND_OF_TABLE = {
+    "iri": _A_LANE_SURVEY,
+    "forecast": _A_LANE_SURVEY,
+    "lanes": (
+        {"surface", "age_years"},
+        "This looks like a table of sections for a roughness model, and this model predicts lanes",
+    ),
+}
 _AGE_DATES = {SURFACING_DATE.name, "survey_date"}
 
 
@@ -211,12 +224,8 @@ def _missing(
     groups = [(field.name,) for field in wanted.fields if field.required] + list(wanted.alternatives)
     if not (missing := [group for group in groups if available.isdisjoint(group)]):
         return
-    if wanted.job_name == "lanes" and {"surface", "age_years"} <= available:
-        yield Question(
-            "This looks like a table of sections for a roughness model, and this model predicts lanes"
-        )
-    elif wanted.job_name in ("iri", "forecast") and {"lane", "chainage_km", "iri_m_km"} <= available:
-        yield Question("This looks like a lane survey, which is for `lanes` and a lanes model such as nh148n")
+    if (other_kind := _OTHER_KIND_OF_TABLE.get(wanted.job_name or "")) and other_kind[0] <= available:
+        yield Question(other_kind[1])
     fields = {field.name: field for field in (SURFACING_DATE, *wanted.fields)}
     for group in missing:
         group = (*group, SURFACING_DATE.name) if group == ("age_years",) else group

@@ -12,7 +12,7 @@ import polars as pl
 from pavecast.checks import age_from_dates, must_be
 from pavecast.columns import Codes, Floats, Sections
 from pavecast.dates import EPOCH
-from pavecast.errors import quoted
+from pavecast.errors import InputError, quoted
 from pavecast.fields import FIELDS, SURFACING_DATE
 from pavecast.jobs.contract import GROUP
 from pavecast.tables.cells.codes import Codebook
@@ -20,24 +20,20 @@ from pavecast.tables.cells.dates import DateColumn
 from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
 from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
 from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
+from pavecast.tables.explaining import NO_MEASUREMENT, ROWS_SAMPLED, column_reading, hints, which_measurement
 from pavecast.tables.headers import split_lane
 from pavecast.tables.interpretation import Interpretation
-from pavecast.tables.layout import Place, Wanted, which_column
+from pavecast.tables.layout import Place, Wanted
 from pavecast.tables.reading import (
-    Answer,
-    ColumnReading,
     Question,
     QuestionError,
     Reading,
     SheetUse,
-    Why,
     collecting,
 )
 from pavecast.tables.sources.source import DAMAGE_MESSAGES, SAMPLE_ROWS, Chunk, Origin
-from pavecast.tables.unit_checks import UnitChecks, hint_for
-from pavecast.tables.units import in_unit, is_possible, unit_in_words, units_of
-
-_SAMPLES_SHOWN, _ROWS_SAMPLED, _LONGEST_SAMPLE = 3, 20, 40
+from pavecast.tables.unit_checks import UnitChecks
+from pavecast.tables.units import in_unit, is_possible, units_of
 
 
 @dataclass(slots=True)
@@ -56,7 +52,10 @@ class Batch:
         """The ids as text, or None if the table has no such column."""
         return None if self.id_header is None else as_text(self.kept[self.id_header]).to_list()
 
-    def answered(self, rows: Codes | None, sections: Sections) -> "Batch":
+    def take(self, rows: slice | Codes) -> "Batch":
+        return self.answered(rows, self.sections.take(rows))
+
+    def answered(self, rows: slice | Codes | None, sections: Sections) -> "Batch":
         """Only the rows that `Job.gather` chose."""
         if rows is None:
             return self
@@ -73,9 +72,9 @@ class Reader:
         wanted: Wanted,
         sheets: Mapping[str, SheetUse] | None = None,
     ) -> None:
-        self.additions, self.wide, self.layout, self._options, self._given = interpretation
+        self._export, self.additions, self.wide, self.layout, self._options, self._given = interpretation
         self._sheets = dict(sheets or {})
-        self.rows_read = 0
+        self.rows_read = self._rows_of_other_lanes = 0
         self._first, self._wanted = first, wanted
         self._wanted_names = {field.name for field in wanted.fields}
         self._codes = Codebook(
@@ -109,10 +108,14 @@ class Reader:
             f"the first is {self._first_word[header]}"
             for header, count in self._words.items()
         ]
+        if count := self._rows_of_other_lanes:
+            counted.append(
+                f"Left out {count:,} of the rows, which are of other lanes than lane {self._wanted.lane}"
+            )
         questions = map(str, self._open_questions())
         return [
             *(self.wide.notes if self.wide else ()),
-            *self.additions.notes,
+            *self._export.notes,
             *self.layout.notes,
             *counted,
             *questions,
@@ -120,24 +123,13 @@ class Reader:
 
     def reading(self, blocking: Sequence[Question] = ()) -> Reading:
         places = {place.header: place for place in self.places}
-        cells = self._prepared(self._first.head(_ROWS_SAMPLED)).cells
-        columns = [self._reading_of(column, places.get(column.name)) for column in cells]
+        ids = self.layout.id_header, *self.additions.id_parts
+        columns = [
+            column_reading(cells, places.get(cells.name), cells.name in ids, self._units.length_unit)
+            for cells in self._prepared(self._first.head(ROWS_SAMPLED)).cells
+        ]
         questions = list(dict.fromkeys([*blocking, *self._open_questions()]))
         return Reading(self._sheets, columns, questions, self._given.as_saved())
-
-    def _reading_of(self, cells: pl.Series, place: Place | None) -> ColumnReading:
-        texts = as_text(cells).drop_nulls().unique(maintain_order=True).head(_SAMPLES_SHOWN)
-        samples = [text[:_LONGEST_SAMPLE] for text in texts]
-        if place is None:
-            is_id = cells.name in (self.layout.id_header, *self.additions.id_parts)
-            return ColumnReading(
-                cells.name, "id" if is_id else None, None, "named" if is_id else "unread", samples
-            )
-        own, unit = place.meaning.field, place.meaning.unit
-        is_assumed = unit is None and len(units_of(own)) > 1
-        unit = (self._units.length_unit if own.name == "length_km" else None) or unit or units_of(own)[0]
-        why: Why = "assumed" if is_assumed else "mapped" if place.meaning.mapped else "named"
-        return ColumnReading(cells.name, own.name, unit_in_words(own, unit) or None, why, samples)
 
     def _open_questions(self) -> list[Question]:
         """Those that stop nothing."""
@@ -148,12 +140,7 @@ class Reader:
         ]
         if self._lacks_a_measurement and "iri_m_km" not in self._hints:
             read = {place.header for place in self.places}
-            unread = [header for header in self._first.cells.columns if header not in read]
-            text = (
-                "The table has no column for iri_m_km, so these are typical curves and not the sections' own"
-            )
-            advice = f". If it has one, add {Answer.mapping('Its header', 'iri')}"
-            questions.append(Question(text, tuple(which_column(FIELDS["iri_m_km"], unread)), advice=advice))
+            questions.append(which_measurement([x for x in self._first.cells.columns if x not in read]))
         return questions
 
     @property
@@ -163,18 +150,11 @@ class Reader:
 
     @cached_property
     def _hints(self) -> dict[str, Question]:
-        """For each measurement that no column gives: the first unread column whose values could be it."""
-        hints: dict[str, Question] = {}
-        for place in self.layout.likely:
-            numbers = as_text(self._sample[place.header]).str.replace(",", ".").cast(pl.Float64, strict=False)
-            if hint := hint_for(place, numbers.drop_nulls().drop_nans().to_numpy()):
-                hints.setdefault(place.meaning.field.name, hint)
-        return hints
+        return hints(self.layout.likely, self._sample) if self.layout.likely else {}
 
     def read(self, chunk: Chunk) -> Batch:
         chunk = self._prepared(chunk)
         sections = Sections(chunk.cells.height, {}, {})
-        self.rows_read += sections.size
         kept, chunk = chunk.cells, chunk.sound()
         chunk = replace(chunk, cells=self._codes.decoded(chunk.cells))
         if chunk.damage is not None:
@@ -182,7 +162,7 @@ class Reader:
                 sections.faults.add(chunk.damage == damage, "this row", message)
         questions = list(self.layout.questions)
         if self._lacks_a_measurement and (hint := self._hints.get("iri_m_km")):
-            questions += [Question("The table has no column for iri_m_km"), hint]
+            questions += [Question(NO_MEASUREMENT), hint]
         for name, place in self.layout.places.items():
             if place.meaning.field.kind == "text":
                 sections.labels[name] = read_labels(chunk.cells.get_column(place.header))
@@ -199,7 +179,24 @@ class Reader:
             raise QuestionError(*questions, so_far=self.reading(questions))
         if self.layout.group_header is not None:
             sections.labels[GROUP] = read_labels(chunk.cells.get_column(self.layout.group_header))
-        return Batch(kept, sections, chunk.rows, self.layout.id_header)
+        batch = self._of_the_surveyed_lane(Batch(kept, sections, chunk.rows, self.layout.id_header))
+        self.rows_read += batch.sections.size
+        return batch
+
+    def _of_the_surveyed_lane(self, batch: Batch) -> Batch:
+        if self._wanted.lane is None:
+            return batch
+        lane, field = batch.sections.number("lane"), FIELDS["lane"]
+        is_other = np.isin(lane, np.arange(field.low, field.high + 1)) & (lane != self._wanted.lane)
+        self._rows_of_other_lanes += (count := int(np.count_nonzero(is_other)))
+        return batch.take(np.flatnonzero(~is_other)) if count else batch
+
+    def refuse_if_all_other_lanes(self) -> None:
+        """Once every row has been read."""
+        if self._rows_of_other_lanes and not self.rows_read:
+            raise InputError(
+                f"The table has no row of lane {self._wanted.lane}, which this model predicts from"
+            )
 
     @property
     def _has_span(self) -> bool:

@@ -1,7 +1,7 @@
 """What a person wants of a result: its key columns, its totals, and how it was made."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -16,12 +16,12 @@ _YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
 
 @dataclass(frozen=True)
 class Report:
-    """`summary` is called once every row has been written."""
+    """`summary` is whole once every row has been written."""
 
     card: Card
     job: Job[Any]
     options: Options
-    summary: Callable[[], Summary | None]
+    summary: Summary | None
 
     def about(self) -> dict[str, str]:
         facts = {

@@ -18,8 +18,6 @@ from pavecast.tables.joining import joined
 from pavecast.tables.options import TableLimits
 from pavecast.tables.table import Table
 
-# A batch's result has about this many cells, which bounds memory whatever the job and the years.
-CELLS_A_BATCH = 2**20
 _MOST_FAILURES_LISTED = 5
 
 
@@ -80,17 +78,13 @@ def scored_frames(
     show_progress: Callable[[float | None], None],
 ) -> Iterator[pl.DataFrame]:
     """The rows that get an answer, with their results, in order. There is at least one frame."""
-    results_a_row = sum(job.years_each(options) if output.yearly else 1 for output in job.outputs)
     for batch, fraction_done in section_batches(table, job):
-        step = max(1, CELLS_A_BATCH // (job.rows_each * (results_a_row + batch.kept.width)))
-        for start in range(0, batch.sections.size or 1, step):
-            rows = slice(start, start + step)
-            sections = batch.sections.take(rows)
-            results = job.run(sections, options)
+        for rows, sections, results in job.run_in_batches(batch.sections, options, batch.kept.width):
             counts.add_rows(results.faults, batch.row_numbers[rows])
             counts.add_flags(results.flags)
             if counts.summary is not None:
                 counts.summary.add(sections, results)
             yield joined(batch.kept[rows], results, nested, job.outputs)
         show_progress(fraction_done)
+    table.reader.refuse_if_all_other_lanes()
     counts.earlier_rows = table.reader.rows_read - counts.rows

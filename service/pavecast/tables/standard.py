@@ -8,8 +8,8 @@ import polars as pl
 from pavecast.checks import check
 from pavecast.columns import Labels
 from pavecast.fields import FIELDS, standard_choice
-from pavecast.tables.cells.text import as_text
-from pavecast.tables.joining import earlier_names, text_column
+from pavecast.tables.cells.text import as_text, text_column
+from pavecast.tables.joining import earlier_names
 from pavecast.tables.layout import Wanted
 from pavecast.tables.reader import Batch
 from pavecast.tables.scoring import RunCounts

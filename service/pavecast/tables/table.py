@@ -17,7 +17,7 @@ from pavecast.tables.interpretation import interpret
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.reader import Batch, Reader
-from pavecast.tables.sources.opening import open_file
+from pavecast.tables.sources.opening import open_source
 from pavecast.tables.sources.source import Chunk, Origin, Source
 
 STANDARD_INPUT = Path("-")
@@ -60,10 +60,11 @@ class Table:
 
     def hold(self, limits: TableLimits) -> None:
         """Take all the rows in as one chunk, unless they are past the limits."""
-        held, rows = [], 0
+        held, rows, held_bytes = [], 0, 0
         for chunk in self.chunks:
             held.append(chunk)
             rows += len(chunk.rows)
+            limits.check_bytes(held_bytes := held_bytes + int(chunk.cells.estimated_size()))
             limits.check_rows(rows * self.sections_a_row)
             limits.check_cells(rows * (wide.cells_a_row if (wide := self.reader.wide) else chunk.cells.width))
         self.chunks = iter([Chunk.joined(held)])
@@ -97,7 +98,7 @@ def open_table(path: Path, wanted: Wanted, options: TableOptions) -> Iterator[Ta
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from None
     with file:
-        yield Table(open_file(file, path, vocabulary, options), wanted, options)
+        yield Table(open_source(file, path, vocabulary, options, TableLimits()), wanted, options)
 
 
 def read_sections(

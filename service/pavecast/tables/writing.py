@@ -20,11 +20,11 @@ from pavecast.tables.sinks.records import write_geojson, write_json_lines
 from pavecast.tables.sources.source import Origin
 
 
-def write_table(frame: pl.DataFrame, path: Path | None) -> None:
+def write_table(frame: pl.DataFrame, path: Path | None, options: TableOptions | None = None) -> None:
     """In the format that the suffix names; with no path, as CSV to standard output."""
     form = format_to_write(path) if path else CSV
     with whole_file(path) as file:
-        write_frames(iter([frame]), file, form, Origin(), TableOptions())
+        write_frames(iter([frame]), file, form, Origin(), options or TableOptions())
 
 
 def write_frames(
@@ -92,8 +92,25 @@ def whole_file(path: Path | None) -> Iterator[BinaryIO]:
         raise PavecastError(f"Cannot write {path or 'the output'}: {error.strerror or error}") from None
 
 
+def refuse_unwritable(path: Path) -> None:
+    """For before the work. On Windows, a file that is open in Excel cannot be opened or replaced."""
+    try:
+        if path.is_file() or path.is_dir():
+            path.open("r+b").close()
+        if path.is_file() or not path.exists():
+            (trial := _partial(path.resolve())).touch(exist_ok=False)
+            trial.unlink()
+    except OSError as error:
+        advice = ". If it is open in Excel or another program, close it" * path.is_file()
+        raise PavecastError(f"Cannot write {path}: {error.strerror}{advice}") from None
+
+
+def _partial(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+
+
 def _replacing(target: Path) -> Iterator[BinaryIO]:
-    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+    partial = _partial(target)
     try:
         with partial.open("xb") as file:
             if target.exists():

@@ -12,6 +12,7 @@ import pytest
 import pavecast as package
 from pavecast.cli.app import app
 from pavecast.errors import PavecastError
+from pavecast.jobs import contract
 from pavecast.tables import scoring
 from pavecast.tables.sources import columnar, delimited
 from tests.commands import PAVECAST, pavecast, program
@@ -31,11 +32,7 @@ def file(tmp_path):
 
 def run(*arguments):
     """In this process, which is quicker and can be patched."""
-    handler = signal.getsignal(signal.SIGTERM)
-    try:
-        app([*map(str, arguments)], result_action="return_value")
-    finally:
-        signal.signal(signal.SIGTERM, handler)
+    app([*map(str, arguments)], result_action="return_value")
 
 
 def many_rows(count):
@@ -126,7 +123,7 @@ def test_small_chunks_give_the_same_file(file, tmp_path, monkeypatch, suffix):
     run("forecast", given, "--model", "laos", "--years", 2, "--out", whole)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 7000)
     monkeypatch.setattr(columnar, "CELLS_A_CHUNK", 1)
-    monkeypatch.setattr(scoring, "CELLS_A_BATCH", 50_000)
+    monkeypatch.setattr(contract, "CELLS_A_BATCH", 50_000)
     run("forecast", given, "--model", "laos", "--years", 2, "--out", pieces)
     read = {
         "csv": pl.read_csv,

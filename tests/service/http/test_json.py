@@ -160,7 +160,7 @@ def test_what_curl_and_powershell_send_is_read_as_json(service):
         ("GET", {}, 405),
         ("POST", {}, 400),
         ("POST", {"content-type": "image/png"}, 415),
-        ("POST", {"content-encoding": "gzip"}, 415),
+        ("POST", {"content-encoding": "br"}, 415),
         ("POST", {"accept": "image/png"}, 406),
     ],
 )

@@ -7,17 +7,19 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import openpyxl
+import polars as pl
 import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pavecast import InputError, LimitError
-from pavecast.http.encodings import json_size
-from pavecast.tables.formats import XLSX
-from tests.commands import program
+from pavecast import InputError
+from pavecast.http.encodings.json_nesting import check_nesting
+from pavecast.tables.formats import ARROW_STREAM, PARQUET, XLSX
+from tests.commands import ROOT
 from tests.serving import running, wait_for
 
+CASES = ROOT / "tests/service/tables/cases"
 IRI = "/v1/models/laos/iri"
 GOOD = {"surface": "dbst", "age_years": 5, "cumulative_esal": 100_000}
 ONE = {"sections": [GOOD]}
@@ -49,10 +51,17 @@ def swollen_workbook():
     return packed.getvalue()
 
 
+def packed(form, **columns):
+    """A table of 20,000 rows whose cells repeat, so that it packs to almost nothing."""
+    file, cells = io.BytesIO(), {name: [value] for name, value in (GOOD | columns).items()}
+    table = pl.DataFrame(cells)[[0] * 20_000]
+    table.write_parquet(file) if form == "parquet" else table.write_ipc_stream(file, compression="zstd")
+    return file.getvalue()
+
+
 @pytest.fixture(scope="module")
 def capped():
-    """The default limits, in processes that may not grow past 1.5 GB."""
-    with running(prefix=[program("prlimit"), "--data=1500000000"]) as started:
+    with running() as started:
         yield started
 
 
@@ -64,7 +73,7 @@ PAST_THE_LIMITS = {
         "application/json",
         lambda: b'{"sections":[' + b"{}," * 21_000_000 + b"{}]}",
         413,
-        "1,000,000",
+        "600 MB of memory",
     ),
     "cells": (
         IRI,
@@ -78,7 +87,7 @@ PAST_THE_LIMITS = {
         "application/json",
         lambda: b'{"sections":[' + (b"[" + b"[0]," * 30 + b"0],") * 500_000 + b"0]}",
         413,
-        "lists",
+        "600 MB of memory",
     ),
     "rows of a file": (
         IRI,
@@ -97,6 +106,34 @@ PAST_THE_LIMITS = {
     "nesting": (IRI, "application/json", lambda: b'{"sections":' + b"[" * 100_000, 422, "32 deep"),
     "nesting in a file": (IRI, "application/jsonl", lambda: b'{"a":' * 1_000_000, 422, "32 deep"),
     "unpacked size": (IRI, XLSX.media_type, swollen_workbook, 413, "256"),
+    "a repeated binary cell": (
+        IRI,
+        PARQUET.media_type,
+        (CASES / "repeated-binary.parquet").read_bytes,
+        413,
+        "split it",
+    ),
+    "shared text in Arrow": (
+        IRI,
+        ARROW_STREAM.media_type,
+        lambda: packed("arrows", note="x" * 200_000),
+        413,
+        "split it",
+    ),
+    "short rows under a wide header": (
+        IRI,
+        "text/csv",
+        lambda: b"surface,age_years,annual_esal" + b",a" * 16_000 + b"\n" + b"ac\n" * 200_000,
+        413,
+        "split it",
+    ),
+    "keys of their own": (
+        IRI,
+        "application/jsonl",
+        lambda: b"\n".join(b'{"k%d":1}' % key for key in range(50_000)),
+        413,
+        "split it",
+    ),
     "tensor shape": (
         "/v2/models/laos/infer",
         "application/json",
@@ -110,9 +147,41 @@ PAST_THE_LIMITS = {
 @pytest.mark.parametrize("case", PAST_THE_LIMITS)
 def test_input_past_a_limit_is_refused_within_the_memory_cap(capped, case):
     path, media_type, content, status, words = PAST_THE_LIMITS[case]
-    reply = capped.client.post(path, content=content(), headers={"content-type": media_type})
+    headers = {"content-type": media_type, "accept": "text/csv"}
+    reply, peak_mb = capped.with_peak_mb(lambda: capped.client.post(path, content=content(), headers=headers))
+    assert peak_mb < 2**30 / 1e6
     assert (reply.status_code, words in reply.text) == (status, True), reply.text
     assert capped.client.post(IRI, json=ONE).status_code == 200
+
+
+def test_an_answer_far_larger_than_its_request_is_streamed_or_refused():
+    names = ["surface", "age_years", "annual_esal", *(f"{at}".ljust(500, "h") for at in range(40))]
+    content = (",".join(names) + "\n" + ("ac,1,1" + ",1" * 40 + "\n") * 40_000).encode()
+
+    def sent_to(service):
+        headers = {"content-type": "text/csv", "accept": "application/jsonl"}
+        with service.client.stream("POST", IRI, content=content, headers=headers) as reply:
+            return reply.status_code, sum(piece.count(b"\n") for piece in reply.iter_raw())
+
+    with running() as service:
+        answered, peak_mb = service.with_peak_mb(lambda: sent_to(service))
+    assert answered == (200, 40_000)
+    assert peak_mb < 600
+    with running("--max-answer-mb", 50) as service:
+        assert sent_to(service)[0] == 413
+        assert service.client.post(IRI, json=columns(20_000)).status_code == 200
+
+
+def test_bad_rows_of_every_batch_are_counted_and_named():
+    request = columns(40_000)
+    request["sections"]["age_years"][7] = -1
+    request["sections"]["surface"][39_999] = "gravel"
+    with running() as service:
+        refused = service.client.post("/v1/models/laos/forecast?years=30", json=request).json()
+    assert [(one["row"], one["field"]) for one in refused["errors"]] == [
+        (7, "age_years"),
+        (39_999, "surface"),
+    ]
 
 
 def test_a_million_bad_rows_give_a_short_answer(capped):
@@ -138,28 +207,19 @@ NESTED = st.recursive(
 )
 
 
-def depth_and_width(value):
+def depth_of(value):
     if not isinstance(value, list | dict):
-        return 0, 0
-    inner = [depth_and_width(part) for part in (value.values() if isinstance(value, dict) else value)]
-    return 1 + max((depth for depth, _ in inner), default=0), max(
-        [len(value), *(width for _, width in inner)]
-    )
+        return 0
+    return 1 + max(map(depth_of, value.values() if isinstance(value, dict) else value), default=0)
 
 
-@given(value=NESTED, piece_bytes=st.integers(1, 40))
-def test_json_is_measured_as_a_parser_would_see_it(value, piece_bytes):
-    text, (depth, width) = json.dumps(value).encode(), depth_and_width(value)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_size, "_PIECE_BYTES", piece_bytes)
-        patch.setattr(json_size, "_MOST_FIELDS", 1)
-        json_size.check_json_size(text, depth, max(width, 1))
-        if depth:
-            with pytest.raises(InputError):
-                json_size.check_json_size(text, depth - 1)
-        if width > 1:
-            with pytest.raises(LimitError):
-                json_size.check_json_size(text, depth, width - 1)
+@given(NESTED)
+def test_nesting_is_measured_as_a_parser_would_see_it(value):
+    text, depth = json.dumps(value).encode(), depth_of(value)
+    check_nesting(text, depth)
+    if depth:
+        with pytest.raises(InputError):
+            check_nesting(text, depth - 1)
 
 
 def test_small_requests_are_answered_while_a_large_one_is_stuck():

@@ -7,9 +7,10 @@ from litestar.testing import TestClient
 
 from pavecast.bundles.catalog import find_bundle
 from pavecast.http.app import create_app
+from pavecast.http.gateway.metrics import Metrics
 from pavecast.http.inference.endpoints import Endpoints
+from pavecast.http.inference.tally import VALUE_BUCKETS
 from pavecast.http.settings import Settings
-from pavecast.http.tally import VALUE_BUCKETS
 from tests.serving import running
 
 IRI = "/v1/models/laos/iri"
@@ -79,7 +80,7 @@ def test_a_crash_is_counted_and_logged_without_its_text(monkeypatch, capsys):
         raise RuntimeError("quotes the body")
 
     monkeypatch.setattr(endpoints.get("laos", "iri").job, "predict", crash)
-    with TestClient(create_app(endpoints)) as client:
+    with TestClient(create_app(endpoints, Metrics(endpoints))) as client:
         reply = client.post(IRI, json={"sections": [GOOD]})
         assert f'pavecast_requests_total{{route="{ROUTE}",status="500"}} 1.0' in client.get("/metrics").text
     log = capsys.readouterr().err

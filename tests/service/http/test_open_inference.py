@@ -81,6 +81,30 @@ def test_a_parameter_picks_the_forecast_and_nan_is_a_missing_value(service, clie
     assert [texts(row) for row in result.as_numpy("condition")] == expected["condition"]
 
 
+@pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.parametrize(
+    ("model", "job"), [("ltpp", "iri"), ("ltpp", "forecast"), ("mndot", "forecast"), ("nh148n", "lanes")]
+)
+def test_every_listed_output_can_be_asked_for(service, client, model, job, binary):
+    metadata = client.get_model_metadata(model, query_params={"job": job})
+    assert metadata["outputs"] == client.get_model_metadata(model)["jobs"][job]["outputs"]
+    example = service.client.get(f"/v1/models/{model}").json()["jobs"][job]["example"]
+    assert example.keys() <= {tensor["name"] for tensor in metadata["inputs"]}
+    outputs = [triton.InferRequestedOutput(one["name"], binary_data=binary) for one in metadata["outputs"]]
+    inputs = tensors({name: [value] for name, value in example.items()})
+    result = client.infer(model, inputs, outputs=outputs, parameters={"job": job})
+    for listed in metadata["outputs"]:
+        assert result.get_output(listed["name"])["datatype"] == listed["datatype"]
+        assert result.as_numpy(listed["name"]).ndim == len(listed["shape"])
+
+
+@pytest.mark.parametrize("algorithm", ["gzip", "deflate"])
+def test_a_request_may_be_compressed(service, client, algorithm):
+    result = client.infer("ltpp", tensors(COLUMNS), request_compression_algorithm=algorithm)
+    expected = from_v1(service, "ltpp/iri", COLUMNS)["predicted_iri_m_km"]
+    assert result.as_numpy("predicted_iri_m_km").tolist() == expected
+
+
 def test_lanes_give_a_row_for_each_predicted_lane(service, client):
     example = service.client.get("/v1/models/nh148n").json()["jobs"]["lanes"]["example"]
     columns = {name: [value] for name, value in example.items()} | {"id": ["a"]}
@@ -149,10 +173,10 @@ def test_binary_text_is_read_as_it_was_written(cells):
 def test_a_large_binary_request_gives_the_numbers_of_a_small_one(client):
     columns = {name: cells for name, cells in COLUMNS.items() if name != "id"}
     small = client.infer("ltpp", tensors(columns))
-    large = client.infer("ltpp", tensors({name: cells * 20_000 for name, cells in columns.items()}))
-    expected = np.tile(small.as_numpy("predicted_iri_m_km"), 20_000)
+    large = client.infer("ltpp", tensors({name: cells * 100_000 for name, cells in columns.items()}))
+    expected = np.tile(small.as_numpy("predicted_iri_m_km"), 100_000)
     np.testing.assert_allclose(large.as_numpy("predicted_iri_m_km"), expected, 1e-12)
-    assert texts(large.as_numpy("flags")) == texts(small.as_numpy("flags")) * 20_000
+    assert texts(large.as_numpy("flags")) == texts(small.as_numpy("flags")) * 100_000
 
 
 KSERVE_CLIENT = """

@@ -9,7 +9,7 @@ from pavecast.tables.formats import CSV
 from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.sources.opening import open_bytes
+from pavecast.tables.sources.opening import open_source
 from pavecast.tables.table import Table
 
 EVERYTHING = Wanted(tuple(FIELDS.values()))
@@ -31,7 +31,11 @@ def table_of(content, form=CSV, wanted=EVERYTHING, **options):
     content = content.encode() if isinstance(content, str) else content
     options = TableOptions.of(options)
     vocabulary = vocabulary_of(wanted.fields, options.column)
-    return Table(open_bytes(content, form, vocabulary, options, TableLimits()), wanted, options)
+    return Table(
+        open_source(io.BufferedReader(io.BytesIO(content)), form, vocabulary, options, TableLimits()),
+        wanted,
+        options,
+    )
 
 
 def read(content, form=CSV, **options):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 from itertools import pairwise
 
 import pyarrow as pa
@@ -11,8 +12,7 @@ import pyproj
 import pytest
 import shapely
 
-from pavecast.errors import InputError
-from pavecast.tables.formats import CSV, GEOJSON, PARQUET
+from pavecast.tables.formats import CSV, GEOJSON, GEOPACKAGE, PARQUET
 from tests.commands import pavecast as run
 from tests.service.tables.test_cases import CASES, case
 from tests.service.tables.test_uploads import answer
@@ -100,15 +100,58 @@ def test_geoparquet_keeps_its_description(tmp_path):
         )
 
 
-def test_the_service_opens_no_geometry_that_could_end_it(tmp_path):
+def test_text_nested_too_deep_is_no_geometry():
     nest = "GEOMETRYCOLLECTION(" * 200_000 + "POINT(1 2)" + ")" * 200_000
     text = f"surface,age_years,annual_esal,wkt\nac,3,1000,{nest}\nac,3,1000,POINT (1 2)\n"
     features = json.loads(answer(text.encode(), CSV, GEOJSON))["features"]
     assert [one["geometry"] for one in features] == [None, {"type": "Point", "coordinates": [1, 2]}]
-    with pytest.raises(InputError, match="command line"):
-        answer(case("geo.parquet"), PARQUET, GEOJSON)
-    with pytest.raises(InputError, match=r"GeoPackage.*command line"):
-        answer(layer(tmp_path / "roads.gpkg").read_bytes(), CSV, CSV)
+
+
+def uploaded(service, content, sent, accept):
+    headers = {"content-type": sent, "accept": accept.media_type}
+    return service.client.post("/v1/models/ltpp/iri?on_error=row", content=content, headers=headers)
+
+
+def test_the_service_takes_layers_and_older_workbooks(service, tmp_path):
+    content = layer(tmp_path / "roads.gpkg", annual_esal=[1e5, 2e5]).read_bytes()
+    (tmp_path / "back.gpkg").write_bytes(
+        uploaded(service, content, GEOPACKAGE.media_type, GEOPACKAGE).content
+    )
+    given, back = (pyogrio.read_arrow(tmp_path / name) for name in ("roads.gpkg", "back.gpkg"))
+    assert back[0]["crs"] == given[0]["crs"]
+    assert back[1].columns[-1].to_pylist() == given[1].columns[-1].to_pylist()
+    assert back[1]["predicted_iri_m_km"].null_count == 0
+    assert uploaded(service, case("geo.parquet"), PARQUET.media_type, GEOJSON).json()["features"][0][
+        "geometry"
+    ]
+    as_ods = uploaded(service, case("sections.ods"), "application/vnd.oasis.opendocument.spreadsheet", CSV)
+    assert as_ods.text == run("iri", CASES / "sections.ods", "--model", "ltpp").stdout
+
+
+def test_a_geometry_that_ends_the_library_is_refused_and_the_service_goes_on(service):
+    nest = bytes.fromhex("010700000001000000") * 500_000 + shapely.Point(1, 2).wkb
+    table = pq.read_table(CASES / "geo.parquet")[:1]
+    table = table.set_column(table.column_names.index("geometry"), "geometry", pa.array([nest]))
+    pq.write_table(table, sink := pa.BufferOutputStream())
+    assert uploaded(service, sink.getvalue().to_pybytes(), PARQUET.media_type, GEOJSON).status_code == 422
+    assert uploaded(service, case("geo.parquet"), PARQUET.media_type, GEOJSON).status_code == 200
+
+
+def test_another_format_named_as_a_shapefile_is_not_opened(tmp_path):
+    (tmp_path / "own.csv").write_text("surface,age_years,annual_esal\nac,3,1000\n")
+    pointer = f'<OGRVRTLayer name="own"><SrcDataSource>{tmp_path / "own.csv"}</SrcDataSource></OGRVRTLayer>'
+    with zipfile.ZipFile(tmp_path / "roads.zip", "w") as archive:
+        archive.writestr("roads.shp", f"<OGRVRTDataSource>{pointer}</OGRVRTDataSource>")
+    assert "a zip archive" in run("convert", tmp_path / "roads.zip", status=2).stderr
+
+
+@pytest.mark.parametrize("suffix", ["arrow", "arrows"])
+def test_arrow_keeps_the_coordinate_system(tmp_path, suffix):
+    run("convert", layer(tmp_path / "roads.gpkg"), "--out", tmp_path / f"between.{suffix}")
+    run("convert", tmp_path / f"between.{suffix}", "--out", tmp_path / "back.gpkg")
+    given, back = (pyogrio.read_arrow(tmp_path / name) for name in ("roads.gpkg", "back.gpkg"))
+    assert back[0]["crs"] == given[0]["crs"]
+    assert back[1].columns[-1].to_pylist() == given[1].columns[-1].to_pylist()
 
 
 def test_a_damaged_geopackage_is_named(tmp_path):

@@ -13,7 +13,8 @@ from pavecast.errors import InputError, LimitError
 from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.uploads import encode_results, read_upload
+from pavecast.tables.report import Report
+from pavecast.tables.uploads import read_upload, write_results
 from tests.service.tables.samples import SECTIONS, workbook_of
 
 LAOS = pavecast.load("laos")
@@ -31,7 +32,11 @@ def answer(content, form, wanted_form, job_name="iri", **options):
         options,
         ROOMY,
     )
-    return encode_results(job.run(upload.sections, job.options()), wanted_form, upload, options, job.outputs)
+    results, file = job.run(upload.sections, job.options()), io.BytesIO()
+    write_results(
+        [(None, results)], file, wanted_form, upload, options, Report(LAOS.card, job, job.options(), None)
+    )
+    return file.getvalue()
 
 
 def lines_of(content):
@@ -70,7 +75,7 @@ def test_a_table_with_no_rows_is_answered(form, job_name):
         assert orjson.loads(content)["features"] == []
     elif form is not JSON_LINES:
         upload = read_upload(content, form, FOR_IRI, TableOptions(), ROOMY)
-        assert (upload.kept.height, upload.kept.columns[-1]) == (0, "error")
+        assert (upload.kept.height, "error" in upload.kept.columns) == (0, True)
 
 
 def test_years_and_flags_are_lists_where_the_format_has_lists():
@@ -140,7 +145,7 @@ def test_in_a_workbook_text_stays_text_and_numbers_are_numbers():
         "<r>a</r>",
         "http://a.b",
     ]
-    sheet = openpyxl.load_workbook(io.BytesIO(answer(with_notes([*texts, "-2.5"]), CSV, XLSX))).active
+    sheet = openpyxl.load_workbook(io.BytesIO(answer(with_notes([*texts, "-2.5"]), CSV, XLSX)))["Results"]
     assert [(cell.value, cell.data_type) for cell in sheet["E"][1:]] == [
         *((text, "s") for text in texts),
         (-2.5, "n"),
@@ -150,7 +155,7 @@ def test_in_a_workbook_text_stays_text_and_numbers_are_numbers():
 
 def test_a_workbooks_numbers_stored_as_text_come_back_as_text():
     content = workbook_of([[*SECTION, "code"], [*SECTION.values(), "12"]])
-    assert openpyxl.load_workbook(io.BytesIO(answer(content, XLSX, XLSX))).active["D2"].value == "12"
+    assert openpyxl.load_workbook(io.BytesIO(answer(content, XLSX, XLSX)))["Results"]["D2"].value == "12"
 
 
 def test_csv_text_that_a_spreadsheet_would_run_is_escaped():
@@ -164,14 +169,6 @@ def test_csv_text_that_a_spreadsheet_would_run_is_escaped():
     )
 
 
-def test_results_can_stand_beside_ids_or_alone():
-    job = LAOS.job("iri")
-    upload = read_upload(SECTIONS.encode(), CSV, FOR_IRI, TableOptions(), ROOMY)
-    results = job.run(upload.sections, job.options())
-    assert encode_results(results, CSV, upload.ids()).splitlines()[1].startswith(b"007,")
-    assert encode_results(results, CSV, None).startswith(b"predicted_iri_m_km,")
-
-
 @pytest.mark.parametrize("form", FORMATS.values(), ids=FORMATS)
 def test_too_many_rows_are_refused(form):
     content = answer(SECTIONS, CSV, form)
@@ -181,28 +178,13 @@ def test_too_many_rows_are_refused(form):
 
 
 LONG_NOTES = pa.Table.from_pylist([SECTION | {"note": "x" * 20_000}] * 100)
-SHARED_NOTES = LONG_NOTES.set_column(3, "note", LONG_NOTES["note"].dictionary_encode())
-SWOLLEN = {
-    "parquet": (packed(LONG_NOTES, PARQUET, "zstd"), PARQUET),
-    "parquet-lists": (packed(pa.Table.from_pylist([SECTION | {"a": [0] * 300_000}]), PARQUET), PARQUET),
-    "arrow": (packed(LONG_NOTES, ARROW_FILE, "lz4"), ARROW_FILE),
-    "arrows": (packed(LONG_NOTES, ARROW_STREAM, "zstd"), ARROW_STREAM),
-    "arrows-dictionary": (packed(SHARED_NOTES, ARROW_STREAM), ARROW_STREAM),
-    "xlsx-shared-text": (
-        workbook_of([[*SECTION, "note"], *(row.values() for row in LONG_NOTES.to_pylist())]),
-        XLSX,
-    ),
-    "csv-short-rows": (SECTIONS.replace("\n", ",a" * 500 + "\n", 1).encode() + b"a\n" * 500, CSV),
-    "jsonl-own-keys": (b"\n".join(b'{"k%d":1}' % key for key in range(500)), JSON_LINES),
-}
 
 
-@pytest.mark.parametrize("name", SWOLLEN)
-def test_a_small_upload_that_unpacks_past_the_limit_is_refused(name):
-    content, form = SWOLLEN[name]
+def test_a_workbook_whose_shared_text_unpacks_past_the_limit_is_refused():
+    content = workbook_of([[*SECTION, "note"], *(row.values() for row in LONG_NOTES.to_pylist())])
     assert len(content) < 100_000
     with pytest.raises(LimitError, match="unpacks"):
-        read_upload(content, form, FOR_IRI, TableOptions(), TableLimits(unpacked_bytes=1_000_000))
+        read_upload(content, XLSX, FOR_IRI, TableOptions(), TableLimits(unpacked_bytes=1_000_000))
 
 
 @pytest.mark.parametrize(

@@ -1,38 +1,63 @@
-"""Writes results as JSON, in rows or in columns."""
+"""Writes results as JSON, in rows or in columns, a part at a time."""
 
-import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 
 from pavecast.columns import Labels
-from pavecast.results import FLAG_NAMES, Results
+from pavecast.results import FLAG_NAMES, Column, Results
 
 Ids = Sequence[str | int | None] | None
 
 dump = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
-_SECTIONS_A_BLOCK = 2000
 _FLAG_LISTS = np.fromiter(FLAG_NAMES, object)
-_FLAG_TEXTS = [b"," + dump(names) for names in _FLAG_LISTS]
+# As Python objects, a row takes many times the room of its text.
+_SECTIONS_A_BLOCK = 2000
 
 
-def as_columns(results: Results, ids: Ids, whole_numbers: Collection[str], *, errors: bool) -> dict[str, Any]:
-    flags = orjson.Fragment(b"[%b]" % joined_by_code(_FLAG_TEXTS, results.flags)[1:])
-    return _columns(results, ids, whole_numbers, flags, errors)
+class Part(NamedTuple):
+    """The results of some consecutive sections."""
+
+    ids: Ids
+    results: Results
+
+    def row_ids(self) -> Ids:
+        times = self.results.rows_each
+        return self.ids if self.ids is None or times == 1 else [x for x in self.ids for _ in range(times)]
 
 
-def as_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[dict[str, Any]]:
+def write_list(out: BinaryIO, lists: Iterable[Any]) -> None:
+    """The items of all the lists as one."""
+    out.write(b"[")
+    for number, items in enumerate(lists):
+        out.writelines([b"," * (number > 0), memoryview(dump(items))[1:-1]])
+    out.write(b"]")
+
+
+def write_rows(out: BinaryIO, parts: Iterable[Part], whole_numbers: Collection[str]) -> None:
+    write_list(out, (as_rows(block, whole_numbers) for part in parts for block in _blocks(part)))
+
+
+def write_columns(
+    out: BinaryIO, parts: Sequence[Part], whole_numbers: Collection[str], *, errors: bool
+) -> None:
+    for number, name in enumerate(_names(parts[0], errors)):
+        out.write(b"%b%b:" % (b"," if number else b"{", dump(name)))
+        write_list(out, (_cells(part, name, whole_numbers) for part in parts))
+    out.write(b"}")
+
+
+def as_rows(part: Part, whole_numbers: Collection[str]) -> list[dict[str, Any]]:
     """A row has `id` only if it was given one, and `error` only if it failed."""
-    flags = _FLAG_LISTS[results.flags].tolist()
-    columns = _columns(results, ids, whole_numbers, flags, results.faults.codes is not None)
-    blank = dict.fromkeys(columns)
-    rows = [blank.copy() for _ in range(results.size)]
-    for name, column in columns.items():
-        cells = column.tolist() if isinstance(column, np.ndarray) and column.ndim == 1 else column
+    blank = dict.fromkeys(_names(part, part.results.faults.codes is not None))
+    rows = [blank.copy() for _ in range(part.results.size)]
+    for name in blank:
+        cells = _cells(part, name, whole_numbers)
+        cells = cells.tolist() if isinstance(cells, np.ndarray) and cells.ndim == 1 else cells
         for row, cell in zip(rows, cells, strict=True):
             row[name] = cell
         if name in ("id", "error") and None in cells:
@@ -42,22 +67,8 @@ def as_rows(results: Results, ids: Ids, whole_numbers: Collection[str]) -> list[
     return rows
 
 
-def dump_with_rows(
-    answer: dict[str, Any], results: Results, ids: Ids, whole_numbers: Collection[str]
-) -> bytes:
-    """The answer, with the results as its `predictions`.
-
-    Block by block into one buffer, since a row as Python objects takes many times the room of its text.
-    """
-    model, *others = (dump({name: value})[1:-1] for name, value in answer.items())
-    written = io.BytesIO()
-    written.write(b'{%b,"predictions":[' % model)
-    for start in range(0, results.faults.size, _SECTIONS_A_BLOCK):
-        stop = min(start + _SECTIONS_A_BLOCK, results.faults.size)
-        rows = as_rows(results.of_sections(start, stop), ids and ids[start:stop], whole_numbers)
-        written.writelines([b"," * (start > 0), dump(rows)[1:-1]])
-    written.writelines([b",".join([b"]", *others]), b"}"])
-    return written.getvalue()
+def as_list(column: Column) -> list[Any] | NDArray[Any]:
+    return column.tolist() if isinstance(column, Labels) else np.ascontiguousarray(column)
 
 
 def ids_as_text(ids: Ids) -> list[str | None] | None:
@@ -65,25 +76,23 @@ def ids_as_text(ids: Ids) -> list[str | None] | None:
     return None if ids is None else [each if each is None else str(each) for each in ids]
 
 
-def joined_by_code(pieces: Sequence[bytes], codes: NDArray[Any]) -> bytes:
-    """Each code's piece in turn. Often every row has the same one."""
-    if codes.size and not np.count_nonzero(codes != codes[0]):
-        return pieces[int(codes[0])] * codes.size
-    return b"".join(np.array(pieces, object)[codes].tolist())
+def _blocks(part: Part) -> Iterator[Part]:
+    size = part.results.faults.size
+    for start in range(0, size, _SECTIONS_A_BLOCK):
+        stop = min(start + _SECTIONS_A_BLOCK, size)
+        yield Part(part.ids and part.ids[start:stop], part.results.of_sections(start, stop))
 
 
-def _columns(
-    results: Results, ids: Ids, whole_numbers: Collection[str], flags: Any, errors: bool
-) -> dict[str, Any]:
-    columns: dict[str, Any] = {}
-    if ids is not None:
-        times = results.rows_each
-        columns["id"] = ids if times == 1 else [each for each in ids for _ in range(times)]
-    for name, column in results.columns.items():
-        if isinstance(column, Labels):
-            columns[name] = column.tolist()
-        elif name in whole_numbers and column.dtype.kind == "f":
-            columns[name] = [None if value != value else int(value) for value in column.tolist()]
-        else:
-            columns[name] = np.ascontiguousarray(column)
-    return columns | {"flags": flags} | ({"error": results.errors().tolist()} if errors else {})
+def _names(part: Part, errors: bool) -> list[str]:
+    return [*["id"] * (part.ids is not None), *part.results.columns, "flags", *["error"] * errors]
+
+
+def _cells(part: Part, name: str, whole_numbers: Collection[str]) -> Any:
+    results = part.results
+    if (column := results.columns.get(name)) is None:
+        if name == "flags":
+            return _FLAG_LISTS[results.flags].tolist()
+        return part.row_ids() if name == "id" else results.errors().tolist()
+    if name in whole_numbers:
+        return [None if value != value else int(value) for value in column.tolist()]
+    return as_list(column)

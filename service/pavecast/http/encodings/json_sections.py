@@ -18,7 +18,7 @@ import pydantic_core
 from pavecast.checks import age_from_dates, check, must_be
 from pavecast.columns import Faults, Floats, Labels, Sections
 from pavecast.dates import UnknownOrderError, days_of
-from pavecast.errors import InputError, Problem, quoted
+from pavecast.errors import InputError, LimitError, Problem, quoted
 from pavecast.fields import FIELDS, SURFACING_DATE, Field
 from pavecast.http.encodings.json_results import Ids
 from pavecast.http.replies import HttpError
@@ -28,7 +28,7 @@ from pavecast.jobs.contract import GROUP
 # array or `Labels`.
 Given = list[Any] | dict[str, Any]
 
-_MOST_UNKNOWN_NAMES = 20
+_MOST_UNKNOWN_NAMES, _LARGE_JSON_BYTES = 20, 16_000_000
 _SHAPE = "must be a list of objects, or an object of equally long lists"
 
 
@@ -46,10 +46,10 @@ _TEXT, _NUMBER = _CellType(str), _CellType(float)
 
 
 def parse_json(content: bytes) -> Any:
-    try:
-        return orjson.loads(content)
-    except orjson.JSONDecodeError:
-        pass
+    # orjson is the faster, but takes twice the memory.
+    if len(content) < _LARGE_JSON_BYTES:
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(content)
     try:
         # Many clients write NaN, which is no JSON. Let it in, so that the error can name its row.
         return pydantic_core.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
@@ -57,20 +57,25 @@ def parse_json(content: bytes) -> Any:
         raise HttpError(400, f"The body is not JSON ({error}). For a file, set its Content-Type") from None
 
 
-def take_sections(body: Any) -> tuple[Given, int]:
-    """Take the sections out of a parsed body, and count them. What stays is its options."""
-    if not isinstance(body, dict) or "sections" not in body:
-        raise InputError.of([Problem(None, "sections", 'is missing; send {"sections": [{...}]}')])
-    given = body.pop("sections")
-    if isinstance(given, list):
-        return given, len(given)
-    if not isinstance(given, dict) or not all(isinstance(cells, list) for cells in given.values()):
-        raise InputError.of([Problem(None, "sections", _SHAPE)])
-    names = {len(cells): name for name, cells in given.items()}
+def take_table(body: Any, key: str, max_rows: int) -> tuple[Given, int]:
+    """Take a table out of a parsed body, and count its rows. What stays in the end is the options."""
+    if not isinstance(body, dict) or key not in body:
+        raise InputError.of([Problem(None, key, 'is missing; send {"sections": [{...}]}')])
+    given = body.pop(key)
+    columns = given if isinstance(given, dict) else {key: given}
+    if not all(isinstance(cells, list) for cells in columns.values()):
+        raise InputError.of([Problem(None, key, _SHAPE)])
+    names = {len(cells): name for name, cells in columns.items()}
     if len(names) > 1:
         told = " and ".join(f"{names[size][:40]} has {size:,}" for size in (min(names), max(names)))
-        raise InputError.of([Problem(None, "sections", f"{_SHAPE}, but {told}")])
-    return given, max(names, default=0)
+        raise InputError.of([Problem(None, key, f"{_SHAPE}, but {told}")])
+    return given, checked_size(max(names, default=0), max_rows)
+
+
+def checked_size(rows: int, max_rows: int) -> int:
+    if rows > max_rows:
+        raise LimitError(f"A request may hold {max_rows:,} sections; split it, or use the command line")
+    return rows
 
 
 class JsonReader:

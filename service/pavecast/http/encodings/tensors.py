@@ -1,14 +1,15 @@
 """The Open Inference Protocol's tensors, as JSON or in its binary extension."""
 
 import struct
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 import pydantic
 
 from pavecast.columns import Labels
 from pavecast.errors import InputError, Problem
-from pavecast.http.encodings.json_results import joined_by_code
+from pavecast.http.encodings.json_results import dump, write_list
 from pavecast.results import Column
 
 NumberType = Literal[
@@ -17,7 +18,6 @@ NumberType = Literal[
 _LENGTH = struct.Struct("<I")
 # Bytes that ASCII never holds.
 _CODES = bytes(range(128, 136))
-_DATATYPE_OF_KIND = {"f": "FP64", "b": "BOOL"}
 
 
 class _Message(pydantic.BaseModel):
@@ -91,19 +91,29 @@ def _few_texts(content: bytes) -> Labels | None:
     return Labels((np.frombuffer(content, np.uint8) - _CODES[0]).astype(np.intp), names)
 
 
-def output_tensor(name: str, column: Column, *, binary: bool) -> tuple[dict[str, Any], bytes]:
-    """The tensor's JSON, and its bytes if it is binary. Missing text is empty."""
-    if isinstance(column, Labels):
-        datatype, shape, texts = "BYTES", column.codes.shape, [*column.names, ""]
-        cells: list[Any] = (
-            [_LENGTH.pack(len(raw)) + raw for raw in map(str.encode, texts)] if binary else texts
-        )
-        codes = column.codes.ravel()
-        data = joined_by_code(cells, codes) if binary else np.array(cells, object)[codes].tolist()
-    else:
-        datatype, shape = _DATATYPE_OF_KIND[column.dtype.kind], column.shape
-        data = column.tobytes() if binary else column.ravel()
-    tensor = {"name": name, "datatype": datatype, "shape": shape}
+def write_tensor(out: BinaryIO, name: str, parts: Sequence[Column], *, binary: bool) -> list[Any]:
+    """Write the JSON of the tensor that has these parts. If it is binary, give the bytes that must follow."""
+    arrays = [part.codes if isinstance(part, Labels) else part for part in parts]
+    datatype = "BYTES" if isinstance(parts[0], Labels) else "BOOL" if arrays[0].dtype == bool else "FP64"
+    tensor = {"name": name, "datatype": datatype, "shape": [sum(map(len, arrays)), *arrays[0].shape[1:]]}
     if binary:
-        return tensor | {"parameters": {"binary_data_size": len(data)}}, data
-    return tensor | {"data": data}, b""
+        contents = [_data(part, binary=True) for part in parts]
+        out.write(dump(tensor | {"parameters": {"binary_data_size": sum(map(len, contents))}}))
+        return contents
+    out.write(dump(tensor)[:-1] + b',"data":')
+    write_list(out, (_data(part, binary=False) for part in parts))
+    out.write(b"}")
+    return []
+
+
+def _data(column: Column, *, binary: bool) -> Any:
+    """Missing text is empty."""
+    if not isinstance(column, Labels):
+        values = np.ascontiguousarray(column, None if column.dtype == bool else np.float64).ravel()
+        return values.view(np.uint8).data if binary else values
+    codes, texts = column.codes.ravel(), np.array([*column.names, ""], object)
+    if not binary:
+        return texts[codes].tolist()
+    used = np.bincount(codes % len(texts)).nonzero()[0]
+    texts[used] = [_LENGTH.pack(len(raw)) + raw for raw in map(str.encode, texts[used])]
+    return texts[used[0]] * codes.size if used.size == 1 else b"".join(texts[codes].tolist())

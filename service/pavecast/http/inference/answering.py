@@ -1,11 +1,34 @@
-"""Reads a call by its protocol, and answers it."""
+"""Unpacks a call, and reads it by its protocol."""
 
-from pavecast.errors import PavecastError
+import gzip
+import io
+import zlib
+
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.requests import Call, Request
 from pavecast.http.inference.v1 import FileRequest, JsonRequest
 from pavecast.http.inference.v2 import TensorRequest
-from pavecast.http.replies import Reply, refusal
+from pavecast.http.replies import HttpError
+
+
+def unpack(call: Call, most_bytes: int) -> bool:
+    """False, with the call unchanged, if its body is compressed and would come to more than that."""
+    if call.compression is None:
+        return True
+    try:
+        if call.compression == "gzip":
+            body, is_whole = gzip.open(io.BytesIO(call.body)).read(most_bytes + 1), True  # noqa: SIM115
+        else:
+            body = (stream := zlib.decompressobj()).decompress(call.body, most_bytes + 1)
+            is_whole = stream.eof and not stream.unused_data
+    except (OSError, EOFError, zlib.error):
+        body, is_whole = b"", False
+    if len(body) > most_bytes:
+        return False
+    if not is_whole:
+        raise HttpError(400, f"The body is not whole {call.compression} data, as Content-Encoding says")
+    call.body, call.compression = body, None
+    return True
 
 
 def read(endpoints: Endpoints, call: Call) -> Request:
@@ -13,10 +36,3 @@ def read(endpoints: Endpoints, call: Call) -> Request:
         return TensorRequest(endpoints, call)
     endpoint = endpoints.get(call.model, call.job)
     return JsonRequest(endpoint, call) if call.sent is None else FileRequest(endpoint, call, call.sent)
-
-
-def answer(endpoints: Endpoints, call: Call) -> Reply:
-    try:
-        return read(endpoints, call).answer()
-    except PavecastError as error:
-        return refusal(error, open_inference=call.job is None)

@@ -11,14 +11,12 @@ import pydantic
 import pydantic_core
 
 from pavecast.bundles.bundle import Bundle
-from pavecast.columns import Sections
 from pavecast.errors import BundleError, InputError, LimitError, UnknownModelError, quoted
 from pavecast.http.encodings.json_sections import JsonReader
 from pavecast.http.settings import Settings
 from pavecast.jobs.contract import Options
 from pavecast.model import Model
 from pavecast.options import parse_options, refuse_unknown
-from pavecast.results import Results
 from pavecast.tables.options import TableOptions
 
 _LONGEST_OPTIONS_BYTES = 8192
@@ -38,6 +36,10 @@ class Delivery(pydantic.BaseModel):
         None, description="The layout of a JSON answer. By default it follows the request; a file gets rows."
     )
     summary: bool = pydantic.Field(False, description="Add the network summary to a forecast's JSON answer.")
+    plan: bool = pydantic.Field(
+        False,
+        description="Add the survey plan to a JSON answer; in another format, give it alone.",
+    )
     yearly: bool = pydantic.Field(
         True, description="Set to false to leave the yearly lists out of a JSON answer."
     )
@@ -65,6 +67,7 @@ class Endpoint:
         self.job = model.job(job_name)
         self.settings = settings
         self.reader = JsonReader(self.job.fields)
+        self.side_readers = {name: JsonReader(fields) for name, fields in self.job.side_tables.items()}
         self.stamp = {"name": model.card.name, "version": model.card.version}
         self.whole_numbers = {output.name for output in self.job.outputs if output.kind == "integer"}
         self.option_models = (self.job.options, Delivery, TableOptions)
@@ -87,14 +90,13 @@ class Endpoint:
             most = min(most, self.settings.max_section_years // max(years, _FEWEST_YEARS_COUNTED))
         return max(most, 1)
 
-    def run(self, sections: Sections, options: Options) -> Results:
-        if sections.size > (most := self.most_rows(options)):
+    def check_size(self, sections: int, options: Options) -> None:
+        if sections > (most := self.most_rows(options)):
             limits = self.settings
             raise LimitError(
                 f"This request may hold {most:,} sections, under the limits of {limits.max_rows:,} result "
                 f"rows and {limits.max_section_years:,} section-years; split it, or use the command line"
             )
-        return self.job.run(sections, options)
 
     def _option_fields(self) -> dict[str, Any]:
         return {name: field for model in self.option_models for name, field in model.model_fields.items()}
@@ -115,6 +117,8 @@ class Endpoint:
             own = {name: value for name, value in given.items() if name in model.model_fields}
             parsed.append(parse_options(model, own, strict_json=own.keys().isdisjoint(in_query)))
         choices = Choices(*parsed)
+        if choices.delivery.plan and (self.job.name != "lanes" or self.job.summary(choices.job) is None):
+            raise InputError("A survey plan needs the lanes job and a limit, such as limit_iri_m_km")
         if choices.delivery.summary and self.job.summary(choices.job) is None:
             raise InputError(f"The {self.job.name} job has no summary; forecast has")
         return choices
@@ -127,12 +131,13 @@ class Endpoints:
         self.bundles = bundles
         self.settings = settings
         self.models = {name: Model(bundle) for name, bundle in sorted(bundles.items())}
-        self._endpoints = {
+        self.jobs = {
             (name, job_name): _tried(model, job_name, settings)
             for name, model in self.models.items()
             for job_name in model.job_names
         }
 
+    @cached_property
     def loader(self) -> Callable[[], "Endpoints"]:
         """For a new process, which then serves the same versions whatever the disk holds.
 
@@ -155,10 +160,7 @@ class Endpoints:
         return model
 
     def get(self, name: str, job_name: str) -> Endpoint:
-        return (
-            self._endpoints.get((name, job_name))
-            or self._endpoints[name, self.model(name).job(job_name).name]
-        )
+        return self.jobs.get((name, job_name)) or self.jobs[name, self.model(name).job(job_name).name]
 
 
 def _from_shared_memory(shared: Any) -> Endpoints:
@@ -169,7 +171,7 @@ def _tried(model: Model, job_name: str, settings: Settings) -> Endpoint:
     try:
         endpoint = Endpoint(model, job_name, settings)
         sections, _ = endpoint.reader.sections([endpoint.job.example], 1)
-        endpoint.run(sections, endpoint.choices(b"", {}).job)
+        endpoint.job.run(sections, endpoint.choices(b"", {}).job)
     except Exception as error:
         raise BundleError(f"The model {model.card.name} cannot answer {job_name}: {error}") from error
     return endpoint

@@ -1,24 +1,21 @@
 """Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from pavecast.checks import check
 from pavecast.columns import Codes, Labels, Sections
 from pavecast.errors import InputError
-from pavecast.http.encodings.json_results import Ids, as_columns, as_rows, dump, dump_with_rows, ids_as_text
-from pavecast.http.encodings.json_sections import parse_json, take_sections
-from pavecast.http.encodings.json_size import check_json_size
+from pavecast.http.encodings import json_results
+from pavecast.http.encodings.json_nesting import check_nesting
+from pavecast.http.encodings.json_results import Ids, Part, as_list, dump
+from pavecast.http.encodings.json_sections import parse_json, take_table
 from pavecast.http.inference.endpoints import Endpoint
 from pavecast.http.inference.requests import Call, Request
+from pavecast.http.inference.tally import Tally
 from pavecast.http.replies import Reply
-from pavecast.http.settings import MEGABYTE
-from pavecast.http.tally import Tally
-from pavecast.jobs.contract import Summary
-from pavecast.results import Column, Results
-from pavecast.tables.formats import GEOJSON, JSON_LINES, Format
-from pavecast.tables.options import TableLimits, TableOptions
+from pavecast.tables.formats import GEOJSON, JSON_LINES, XLSX, Format
+from pavecast.tables.options import TableOptions
 
 if TYPE_CHECKING:
     from pavecast.tables.reader import Batch
@@ -32,73 +29,87 @@ class V1Request(Request):
     layout = "rows"
     upload: "Batch | None" = None
 
-    def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
-        if self.wanted is not None:
-            return self._as_table(self.wanted, sections, ids, results)
+    def encode(self, sections: Sections, parts: Iterator[Part], out: BinaryIO) -> Reply:
         delivery, endpoint = self.choices.delivery, self.endpoint
-        shown = results
-        if not delivery.yearly:
-            kept = {name: column for name, column in results.columns.items() if not _is_yearly(column)}
-            shown = replace(results, columns=kept)
-        answer: dict[str, Any] = {"model": endpoint.stamp}
-        notes: list[str] = []
-        if delivery.summary and (summary := self._summary(sections, results)):
-            answer["summary"], notes = summary.rows(), summary.notes()
-        if delivery.echo:
-            numbers = {} if self.row_numbers is None else {"row": self.row_numbers.tolist()}
-            answer["sections"] = numbers | self._as_read(sections)
-            if self.surveys is not None:
-                answer["surveys"] = self._as_read(self.surveys.take(~self.surveys.faults.failed))
-        if self.upload is not None or notes:
-            answer["notes"] = [*(self.upload.notes if self.upload else ()), *notes]
-        if self.upload is not None:
-            answer["reading"] = self.upload.reading().as_data()
+        if delivery.summary or delivery.plan or self.wanted == XLSX:
+            self.summary = self.job.summary(self.choices.job)
+        if self.wanted is not None:
+            return self._as_table(self.wanted, parts, out)
+        parts = parts if delivery.yearly else map(_without_years, parts)
+        out.write(b'{"model":%b,"predictions":' % dump(endpoint.stamp))
         if (delivery.layout or self.layout) == "rows":
-            return Reply(dump_with_rows(answer, shown, ids, endpoint.whole_numbers))
-        columns = as_columns(shown, ids, endpoint.whole_numbers, errors=delivery.on_error == "row")
-        return Reply(dump({"model": endpoint.stamp, "predictions": columns} | answer))
+            json_results.write_rows(out, parts, endpoint.whole_numbers)
+        else:
+            json_results.write_columns(
+                out, list(parts), endpoint.whole_numbers, errors=delivery.on_error == "row"
+            )
+        for name, value in self._beside_the_predictions(sections):
+            out.writelines([b',"%b":' % name.encode(), dump(value)])
+        out.write(b"}")
+        return Reply()
 
-    def _summary(self, sections: Sections, results: Results) -> Summary | None:
-        if summary := self.endpoint.job.summary(self.choices.job):
-            summary.add(sections, results)
-        return summary
+    def _beside_the_predictions(self, sections: Sections) -> Iterator[tuple[str, Any]]:
+        delivery = self.choices.delivery
+        if self.summary:
+            yield "plan" if delivery.plan else "summary", self.summary.rows()
+            if self.job.name == "lanes":
+                yield "plan_totals", self.summary.rows(whole_network=True)
+        if delivery.echo:
+            check(sections, self.job.fields)
+            numbers = {} if self.row_numbers is None else {"row": as_list(self.row_numbers)}
+            yield "sections", numbers | self._as_read(sections)
+            if self.surveys is not None:
+                yield "surveys", self._as_read(self.surveys.take(~self.surveys.faults.failed))
+        if (notes := self._notes()) or self.upload is not None:
+            yield "notes", notes
+        if self.upload is not None:
+            yield "reading", self.upload.reading().as_data()
+
+    def _notes(self) -> list[str]:
+        of_summary = self.summary.notes() if self.summary else ()
+        return [*(self.upload.notes if self.upload else ()), *self.job.notes(), *of_summary]
 
     def _as_read(self, sections: Sections) -> dict[str, Any]:
         read, fields = sections.labels | sections.numbers, self.endpoint.reader.fields
-        return {name: column.tolist() for name, column in read.items() if name in fields}
+        return {name: as_list(column) for name, column in read.items() if name in fields}
 
-    def _as_table(self, form: Format, sections: Sections, ids: Ids, results: Results) -> Reply:
-        # polars takes a third of the start-up time, and many services never see a file.
+    def _as_table(self, form: Format, parts: Iterator[Part], out: BinaryIO) -> Reply:
+        # polars takes a third of the start-up time, and only the child processes need it.
         from pavecast.tables.report import Report
-        from pavecast.tables.uploads import encode_results
+        from pavecast.tables.uploads import write_results, write_summary
 
         if self.choices.delivery.shapes_json:
             raise InputError(
                 "layout, summary, yearly and echo need a JSON answer; send Accept: application/json"
             )
-        summary = partial(self._summary, sections, results)
-        content = encode_results(
-            results,
-            form,
-            ids_as_text(ids) if self.upload is None else self.upload,
-            self.choices.table,
-            self.endpoint.job.outputs,
-            Report(self.endpoint.model.card, self.endpoint.job, self.choices.job, summary),
-        )
-        notes = " ".join(self.upload.notes if self.upload else ())[:_LONGEST_NOTES_HEADER]
+        if self.choices.delivery.plan and self.summary:
+            for _ in parts:
+                pass
+            write_summary(self.summary, out, form, self.choices.table)
+        else:
+            report = Report(self.endpoint.model.card, self.job, self.choices.job, self.summary)
+            labelled = ((None if self.upload else json_results.ids_as_text(x.ids), x.results) for x in parts)
+            write_results(labelled, out, form, self.upload, self.choices.table, report)
+        notes = " ".join(self._notes())[:_LONGEST_NOTES_HEADER]
         headers = {
             b"pavecast-model-version": self.endpoint.stamp["version"].encode(),
-            b"pavecast-failed-rows": b"%d" % results.faults.count,
+            b"pavecast-failed-rows": b"%d" % self.tally.failed_rows,
         } | ({b"pavecast-notes": notes.encode("unicode_escape").strip()} if notes else {})
-        return Reply(content, form.media_type, headers=tuple(headers.items()))
+        return Reply(media_type=form.media_type, headers=tuple(headers.items()))
 
 
 class JsonRequest(V1Request):
     def __init__(self, endpoint: Endpoint, call: Call) -> None:
-        check_json_size(call.body, endpoint.settings.max_nesting, endpoint.settings.max_rows)
-        self.options = parse_json(call.body)
-        self.given, self.size = take_sections(self.options)
-        self.endpoint, self.wanted = endpoint, call.wanted
+        check_nesting(call.body, endpoint.settings.max_nesting)
+        self.options, call.body = parse_json(call.body), b""
+        self.given, self.size = take_table(self.options, "sections", endpoint.settings.max_rows)
+        self.endpoint, self.job, self.wanted = endpoint, endpoint.job, call.wanted
+        if tables := {
+            name: reader.sections(*take_table(self.options, name, endpoint.settings.max_rows))[0]
+            for name, reader in endpoint.side_readers.items()
+            if name in self.options
+        }:
+            self.job = self.job.with_tables(tables)
         self.choices = endpoint.choices(call.query, self.options)
         self.layout = "rows" if isinstance(self.given, list) else "columns"
 
@@ -115,10 +126,11 @@ class JsonRequest(V1Request):
     @property
     def can_share(self) -> bool:
         """Whether its answer is just JSON rows, which `answer_together` can cut from a longer list."""
-        plain = self.wanted is None and not self.choices.delivery.shapes_json
+        delivery = self.choices.delivery
+        plain = self.job is self.endpoint.job and not (delivery.shapes_json or delivery.plan)
         if not (plain and self.layout == "rows" and self.size <= _MOST_ROWS_SHARING_A_CALL):
             return False
-        if self.endpoint.job.histories is None:
+        if self.job.histories is None:
             return True
         # Shared rows are not gathered, as one client's ids mean nothing to another's.
         is_alone = self.size == 1 or not _ids_repeat(self.given)
@@ -130,23 +142,25 @@ class FileRequest(V1Request):
         from pavecast.tables.layout import Wanted
         from pavecast.tables.uploads import read_upload
 
-        settings = endpoint.settings
         if form in (GEOJSON, JSON_LINES):
-            check_json_size(call.body, settings.max_nesting)
-        self.endpoint, self.wanted = endpoint, call.wanted
+            check_nesting(call.body, endpoint.settings.max_nesting)
+        self.endpoint, self.job, self.wanted = endpoint, endpoint.job, call.wanted
         self.choices = endpoint.choices(call.query, {})
-        limits = TableLimits(settings.max_rows, round(settings.max_unpacked_mb * MEGABYTE))
         table = self.choices.table
         if call.charset and "encoding" not in table.model_fields_set:
             table = table.model_copy(
                 update={"encoding": TableOptions.of({"encoding": call.charset}).encoding}
             )
+        content, call.body = call.body, b""
         wanted = Wanted.by(endpoint.job, self.choices.job)
-        self.upload: Batch = read_upload(call.body, form, wanted, table, limits)
+        self.upload: Batch = read_upload(content, form, wanted, table, endpoint.settings.table_limits)
         self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
 
     def sections(self) -> tuple[Sections, Ids]:
         return self.upload.sections, None if self.wanted else self.upload.ids()
+
+    def given_fields(self) -> Collection[str]:
+        return self.upload.sections.numbers
 
     def keep_only(self, rows: Codes, sections: Sections) -> None:
         super().keep_only(rows, sections)
@@ -160,14 +174,15 @@ def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
     if len(rows) > endpoint.most_rows(requests[0].choices.job):
         return None
     sections, ids = endpoint.reader.sections(rows, len(rows))
-    results = endpoint.run(sections, requests[0].choices.job)
+    results = endpoint.job.run(sections, requests[0].choices.job)
     if results.faults.count:
         return None
-    predictions, replies, stop = as_rows(results, ids, endpoint.whole_numbers), [], 0
+    predictions, replies, stop = json_results.as_rows(Part(ids, results), endpoint.whole_numbers), [], 0
     for request in requests:
         start, stop = stop, stop + request.size * results.rows_each
         replies.append(Reply(dump({"model": endpoint.stamp, "predictions": predictions[start:stop]})))
-    replies[0].tally = Tally.of(endpoint.model.card.name, endpoint.job.name, results)
+    replies[0].tally = Tally(endpoint.model.card.name, endpoint.job.name)
+    replies[0].tally.add(results)
     return replies
 
 
@@ -176,5 +191,9 @@ def _ids_repeat(rows: Iterable[Any]) -> bool:
     return Labels.of(ids).tidied().has_repeats()
 
 
-def _is_yearly(column: Column) -> bool:
-    return (column.codes if isinstance(column, Labels) else column).ndim == 2
+def _without_years(part: Part) -> Part:
+    columns = part.results.columns.items()
+    part.results.columns = {
+        name: x for name, x in columns if (x.codes if isinstance(x, Labels) else x).ndim == 1
+    }
+    return part

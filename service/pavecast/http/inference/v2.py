@@ -1,50 +1,53 @@
 """The Open Inference Protocol: each column is a tensor, and so is each result."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, BinaryIO
 
 import numpy as np
 import pydantic
 
 from pavecast.columns import Labels, Sections
 from pavecast.errors import InputError, Problem, quoted
-from pavecast.http.encodings.json_results import Ids, dump, ids_as_text
-from pavecast.http.encodings.json_size import check_json_size, too_many_rows
+from pavecast.http.encodings.json_nesting import check_nesting
+from pavecast.http.encodings.json_results import Ids, Part, dump, ids_as_text
+from pavecast.http.encodings.json_sections import checked_size
 from pavecast.http.encodings.tensors import (
     InferenceRequest,
     InputTensor,
     binary_numbers,
     binary_texts,
-    output_tensor,
+    write_tensor,
 )
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.requests import Call, Request
 from pavecast.http.replies import HttpError, Reply
+from pavecast.jobs.contract import Job
 from pavecast.model import Model
-from pavecast.results import FLAG_TEXTS, Column, Results
+from pavecast.results import FLAG_TEXTS, Column
 
 JSON_LENGTH_HEADER = b"inference-header-content-length"
 _PROTOCOL_PARAMETERS = {"job", "binary_data_output", "content_type", "headers", "priority", "timeout"}
+_BLANKS = {"FP64": np.nan, "BOOL": False, "BYTES": -1}
 _DATATYPES = {"number": "FP64", "integer": "FP64", "boolean": "BOOL", "text": "BYTES", "date": "BYTES"}
 
 
-def metadata(model: Model) -> dict[str, Any]:
-    """The tensors of the model's first job, which is the one that runs unless `job` names another."""
-    job = model.job(model.job_names[0])
+def metadata(model: Model, job_name: str | None) -> dict[str, Any]:
+    """The tensors of each job, and at the top those of one: by default the first, which runs unasked."""
+    top = model.job(job_name or model.job_names[0])
+    facts = {"name": model.card.name, "versions": [model.card.version], "platform": "onnx_onnxv1"}
+    return (
+        facts | _tensors_of(top) | {"jobs": {name: _tensors_of(model.job(name)) for name in model.job_names}}
+    )
 
+
+def _tensors_of(job: Job[Any]) -> dict[str, Any]:
     def tensor(name: str, kind: str, yearly: bool = False) -> dict[str, Any]:
         return {"name": name, "datatype": _DATATYPES[kind], "shape": [-1, -1] if yearly else [-1]}
 
     inputs = {"id": "text"} | {field.name: field.kind for field in job.fields}
     return {
-        "name": model.card.name,
-        "versions": [model.card.version],
-        "platform": "onnx_onnxv1",
         "inputs": [tensor(name, kind) for name, kind in inputs.items()],
-        "outputs": [
-            *(tensor(output.name, output.kind, output.yearly) for output in job.outputs),
-            tensor("flags", "text"),
-        ],
+        "outputs": [*(tensor(x.name, x.kind, x.yearly) for x in job.outputs), tensor("flags", "text")],
     }
 
 
@@ -53,25 +56,28 @@ class TensorRequest(Request):
 
     def __init__(self, endpoints: Endpoints, call: Call) -> None:
         limits = endpoints.settings
-        head, self._binary = call.body[: call.json_bytes], memoryview(call.body)[call.json_bytes :]
-        check_json_size(head, limits.max_nesting, limits.max_rows)
+        length = len(call.body) if call.json_length is None else call.json_length
+        head, self._binary, call.body = (
+            call.body[:length],
+            memoryview(call.body)[length:] or memoryview(b""),
+            b"",
+        )
+        check_nesting(head, limits.max_nesting)
         self._message = message = _parsed(head)
         job_name = message.parameter("job") or endpoints.model(call.model).job_names[0]
         self.endpoint = endpoints.get(call.model, str(job_name)[:40])
+        self.job = self.endpoint.job
         given = message.parameters or {}
         options = {name: value for name, value in given.items() if name not in _PROTOCOL_PARAMETERS}
         self.choices = self.endpoint.choices(call.query, options)
-        if self.choices.delivery.shapes_json:
-            raise InputError("layout, summary, yearly and echo are options of /v1 only")
-        self.size = message.inputs[0].shape[0]
-        if self.size > limits.max_rows:
-            raise too_many_rows(limits.max_rows)
-        by_default = message.parameter("binary_data_output") is True
+        if self.choices.delivery.shapes_json or self.choices.delivery.plan:
+            raise InputError("layout, summary, plan, yearly and echo are options of /v1 only")
+        self.size = checked_size(message.inputs[0].shape[0], limits.max_rows)
+        self._by_default = by_default = message.parameter("binary_data_output") is True
         self._is_binary = {
             output.name: (output.parameters or {}).get("binary_data", by_default) is True
             for output in message.outputs or ()
         }
-        self.wants_only_binary = all(self._is_binary.values()) if self._is_binary else by_default
 
     def given_fields(self) -> Collection[str]:
         return [tensor.name for tensor in self._message.inputs]
@@ -89,6 +95,7 @@ class TensorRequest(Request):
             if is_text != (tensor.datatype == "BYTES"):
                 raise tensor.refusal(f"must have the datatype {'BYTES' if is_text else 'FP64'}")
             columns[tensor.name] = self._cells(tensor, is_text)
+        self._message.inputs.clear()
         return reader.sections(columns, self.size)
 
     def _cells(self, tensor: InputTensor, is_text: bool) -> Any:
@@ -104,32 +111,36 @@ class TensorRequest(Request):
             cells = [cell[0] if isinstance(cell, list) and len(cell) == 1 else cell for cell in cells]
         return [None if cell != cell or (is_text and cell == "") else cell for cell in cells]
 
-    def encode(self, sections: Sections, ids: Ids, results: Results) -> Reply:
-        columns = self._result_columns(ids, results)
-        is_binary = self._is_binary or dict.fromkeys(columns, self.wants_only_binary)
-        if unknown := is_binary.keys() - columns.keys():
+    def encode(self, sections: Sections, parts: Iterator[Part], out: BinaryIO) -> Reply:
+        batches = list(map(self._columns, parts))
+        is_binary = self._is_binary or dict.fromkeys(batches[0], self._by_default)
+        if unknown := is_binary.keys() - batches[0].keys():
             raise InputError(
-                f"{quoted(min(unknown))} is no output of this request; it has {', '.join(columns)}"
+                f"{quoted(min(unknown))} is no output of this request; it has {', '.join(batches[0])}"
             )
-        tensors = [output_tensor(name, columns[name], binary=binary) for name, binary in is_binary.items()]
-        stamp, request_id = self.endpoint.stamp, self._message.id
-        head = dump(
-            {"model_name": stamp["name"], "model_version": stamp["version"], "id": request_id or ""}
-            | {"outputs": [tensor for tensor, _ in tensors]}
-        )
-        if not any(is_binary.values()):
-            return Reply(head)
-        body = b"".join([head, *(content for _, content in tensors)])
-        return Reply(body, "application/octet-stream", headers=((JSON_LENGTH_HEADER, b"%d" % len(head)),))
+        stamp, contents = self.endpoint.stamp, []
+        head = {"model_name": stamp["name"], "model_version": stamp["version"], "id": self._message.id or ""}
+        out.write(dump(head)[:-1] + b',"outputs":[')
+        for number, (name, binary) in enumerate(is_binary.items()):
+            out.write(b"," * (number > 0))
+            contents += write_tensor(out, name, [columns[name] for columns in batches], binary=binary)
+        out.write(b"]}")
+        if not contents:
+            return Reply()
+        headers = ((JSON_LENGTH_HEADER, b"%d" % out.tell()),)
+        out.writelines(contents)
+        return Reply(media_type="application/octet-stream", headers=headers)
 
-    def _result_columns(self, ids: Ids, results: Results) -> dict[str, Column]:
-        columns: dict[str, Column] = {}
-        if (texts := ids_as_text(ids)) is not None:
-            columns["id"] = Labels.of(texts)[np.arange(len(texts)).repeat(results.rows_each)]
-        for name, column in results.columns.items():
-            is_whole = isinstance(column, np.ndarray) and column.dtype.kind == "i"
-            columns[name] = np.asarray(column, np.float64) if is_whole else column
-        columns["flags"] = Labels(results.flags.astype(np.intp), FLAG_TEXTS)
+    def _columns(self, part: Part) -> dict[str, Column]:
+        results, texts = part.results, ids_as_text(part.row_ids())
+        columns: dict[str, Column] = {} if texts is None else {"id": Labels.of(texts)}
+        columns |= results.columns | {"flags": Labels(results.flags.astype(np.intp), FLAG_TEXTS)}
+        # A listed output that needs an option, such as a limit, is blank without it.
+        for output in self.job.outputs:
+            if (name := self.choices.job.result_name(output.name)) in self._is_binary and name not in columns:
+                shape = (results.size, *[self.job.years_each(self.choices.job)] * output.yearly)
+                blank = np.full(shape, _BLANKS[_DATATYPES[output.kind]])
+                columns[name] = Labels(blank, ()) if output.kind == "text" else blank
         return columns | ({"error": results.errors()} if self.choices.delivery.on_error == "row" else {})
 
 

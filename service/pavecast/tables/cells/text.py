@@ -80,6 +80,10 @@ def read_labels(cells: pl.Series) -> Labels:
     return _distinct(as_text(cells)).tidied()
 
 
+def text_column(name: str, labels: Labels) -> pl.Series:
+    return pl.Series(name, [None, *labels.names], pl.String)[(labels.codes.ravel() + 1).astype(np.uint32)]
+
+
 def read_each(text: pl.Series, value_of: Callable[[str], float]) -> Floats:
     """For columns with few distinct texts: each is worked out once."""
     labels = read_labels(text)

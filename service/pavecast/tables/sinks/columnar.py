@@ -1,7 +1,11 @@
 """Parquet and Arrow."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
+from queue import Full, Queue
 from typing import BinaryIO
 
 import numpy as np
@@ -24,31 +28,55 @@ def write_columnar(
     frames: Iterator[pl.DataFrame], file: BinaryIO, form: Format, geometry: Geometry | None
 ) -> None:
     frames = map(without_objects, frames)
-    opening = list(islice(frames, 2))
+    if geometry and form != PARQUET:
+        frames = map(geometry.with_geoarrow, frames)
     if form == ARROW_STREAM:
-        _write_stream(chain(opening, frames), file)
+        _write_stream(frames, file)
         return
-    failures: list[BaseException] = []
-
-    def rest(*_: object) -> Iterator[pl.DataFrame]:
-        """Polars would wrap an error from here in one of its own."""
-        try:
-            yield from chain(opening, frames)
-        except BaseException as error:
-            failures.append(error)
-            raise
-
-    first = opening[0]
-    table = first.lazy() if len(opening) == 1 else register_io_source(rest, schema=first.schema)
+    first = next(frames)
     try:
-        if form == PARQUET:
-            rows = max(first.height, _ROW_GROUP_CELLS // first.width)
-            described = {"geo": geometry.as_geoparquet()} if geometry else None
-            table.sink_parquet(file, row_group_size=rows, metadata=described)
-        else:
-            table.sink_ipc(file, compression="uncompressed", compat_level=_WIDELY_READ)
+        with _fed(first.schema, partial(_sink, file, form, geometry, first)) as feed:
+            for frame in chain([first], frames):
+                feed(frame)
     except pl.exceptions.PolarsError as error:
-        raise (failures[0] if failures else OSError(str(error))) from None
+        raise OSError(str(error)) from None
+
+
+def _sink(
+    file: BinaryIO, form: Format, geometry: Geometry | None, first: pl.DataFrame, table: pl.LazyFrame
+) -> None:
+    if form == PARQUET:
+        rows = max(first.height, _ROW_GROUP_CELLS // first.width)
+        described = {"geo": geometry.as_geoparquet()} if geometry else None
+        table.sink_parquet(file, row_group_size=rows, metadata=described)
+    else:
+        table.sink_ipc(file, compression="uncompressed", compat_level=_WIDELY_READ)
+
+
+@contextmanager
+def _fed(schema: pl.Schema, sink: Callable[[pl.LazyFrame], None]) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Runs the sink on a thread. Python handles signals on the main one, and only between polars' calls."""
+    waiting: Queue[pl.DataFrame | None] = Queue(1)
+    table = register_io_source(lambda *_: _until_none(waiting), schema=schema)
+    with ThreadPoolExecutor(1) as thread:
+        sinking = thread.submit(sink, table)
+
+        def feed(frame: pl.DataFrame | None) -> None:
+            while not sinking.done():
+                with suppress(Full):
+                    return waiting.put(frame, timeout=0.05)
+            return sinking.result()
+
+        try:
+            yield feed
+        finally:
+            feed(None)
+        sinking.result()
+
+
+def _until_none(waiting: Queue[pl.DataFrame | None]) -> Iterator[pl.DataFrame]:
+    while (frame := waiting.get()) is not None:
+        yield frame
 
 
 def _write_stream(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:

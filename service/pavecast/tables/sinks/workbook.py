@@ -1,12 +1,13 @@
 """Excel workbooks. Text is written as text, whatever it starts with."""
 
-import io
 import math
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from itertools import chain
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -31,15 +32,15 @@ _NUMERAL = re.compile(r"(-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?)(%?)")
 def write_workbook(
     frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin, report: Report | None
 ) -> None:
-    packed = io.BytesIO()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "packed").open("w+b") as packed:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "use_zip64": True}
         try:
             with xlsxwriter.Workbook(packed, settings) as workbook:
                 _fill(workbook, iter(frames), origin, report)
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
-    file.write(packed.getbuffer())
+        packed.seek(0)
+        shutil.copyfileobj(packed, file)
 
 
 def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report: Report | None) -> None:
@@ -57,7 +58,7 @@ def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report:
         for sheet, names in views.items():
             sheet.append(frame[names])
     if report:
-        if summary := report.summary():
+        if summary := report.summary:
             _Sheet(workbook, TOTALS, Origin(), for_people=True).append(summary_frame(summary.rows()))
         facts = [*report.about().items(), *(("Note", note) for note in (summary.notes() if summary else ()))]
         _Sheet(workbook, ABOUT, Origin()).append(pl.DataFrame(facts, ["setting", "value"], orient="row"))

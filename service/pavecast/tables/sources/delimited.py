@@ -16,7 +16,6 @@ import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.tables.headers import Vocabulary
-from pavecast.tables.options import BYTES_A_CELL, TableLimits
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
@@ -69,7 +68,7 @@ class _Lines:
         return cells, reader.line_num
 
 
-def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary, limits: TableLimits) -> Source:
+def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary) -> Source:
     stream = io.TextIOWrapper(file, encoding)
     lines = list(islice(iter(stream.readline, ""), HEAD_ROWS))
     if lines:
@@ -89,7 +88,7 @@ def read_delimited(file: BinaryIO, encoding: str, vocabulary: Vocabulary, limits
     header, separator, records = max(found, key=lambda one: (one[0].score, len(one[0].names)))
     rest = "".join(lines[records[header.rows_taken - 1][1] :])
     splitter = _Splitter(header, separator, [cells for cells, _ in records[header.rows_taken :]])
-    chunks = _chunks(file, stream, rest, splitter, limits)
+    chunks = _chunks(file, stream, rest, splitter)
     return Source(chunks, Origin(frozenset(splitter.schema)), splitter.header.notes(), header.unnamed())
 
 
@@ -151,17 +150,13 @@ class _Splitter:
         return Chunk(frame.select(pl.all().replace("", None)), numbers, damage)
 
 
-def _chunks(
-    file: BinaryIO, stream: io.TextIOBase, rest: str, splitter: _Splitter, limits: TableLimits
-) -> Iterator[Chunk]:
+def _chunks(file: BinaryIO, stream: io.TextIOBase, rest: str, splitter: _Splitter) -> Iterator[Chunk]:
     next_row = splitter.header.rows_taken + 1
     size = _size_of(file)
     with stream:
         block = rest + stream.read(BLOCK_CHARACTERS) + stream.readline() or "\n"
         while block:
             block = block if block.endswith("\n") else block + "\n"
-            if len(block) * splitter.width * BYTES_A_CELL > limits.unpacked_bytes:
-                limits.check_cells(block.count("\n") * splitter.width)
             chunk = splitter.regular(block, next_row) or splitter.irregular(block, stream, next_row)
             next_row += len(chunk.rows)
             yield replace(chunk.without_empty_rows(), fraction_read=file.tell() / size if size else None)

@@ -3,11 +3,13 @@
 import io
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 import polars as pl
 
 from pavecast.errors import InputError, quoted
+from pavecast.tables.formats import SHAPEFILE_OPENING
 from pavecast.tables.geometry import Geometry, gis_library
 from pavecast.tables.headers import Vocabulary, unique_names
 from pavecast.tables.options import TableOptions
@@ -16,11 +18,13 @@ from pavecast.tables.sources.source import Chunk, Origin, Source, sheet_called, 
 
 
 def shapefiles_in(content: bytes) -> list[str]:
+    """By their first bytes. GDAL goes by content, and some of its formats open other files or hosts."""
     try:
-        names = zipfile.ZipFile(io.BytesIO(content)).namelist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        names = [name for name in archive.namelist() if name.lower().endswith(".shp")]
+        return [name for name in names if archive.open(name).read(4) == SHAPEFILE_OPENING]
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
         return []
-    return [name for name in names if name.lower().endswith(".shp") and not name.startswith("__MACOSX")]
 
 
 def read_layers(content: bytes, options: TableOptions, vocabulary: Vocabulary) -> Source:

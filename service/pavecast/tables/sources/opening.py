@@ -1,17 +1,20 @@
 """Picks the reader for a table's format."""
 
 import io
+import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.fields import FIELDS
 from pavecast.tables.cells.text import as_text
-from pavecast.tables.formats import BY_SUFFIX, GEOPACKAGE, XLSX, Format, format_to_read
+from pavecast.tables.formats import BY_SUFFIX, GEOPACKAGE, Format, format_to_read
 from pavecast.tables.headers import Vocabulary, squashed
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.reading import Answer, Question, QuestionError
@@ -26,79 +29,60 @@ _OPENING_BYTES = 4096
 _HEADER_AGAIN = "Skipped the rows that repeat the header"
 
 
-def open_file(file: io.BufferedReader, path: Path, vocabulary: Vocabulary, options: TableOptions) -> Source:
-    form = format_to_read(file.peek(_OPENING_BYTES)[:_OPENING_BYTES], BY_SUFFIX.get(path.suffix.lower()))
-    if form.name in ("parquet", "arrow", "arrows") and str(path) != "-" and path.is_file():
-        return read_columnar(path, form, TableLimits())
-    if form.name in ("csv", "tsv"):
-        return _text_source(file, vocabulary, options, TableLimits())
-    content = file.read()
-    if _holds_layers(content, form):
-        try:
-            return read_layers(content, options, vocabulary)
-        except UnicodeError:
-            raise _wrong_encoding(options.encoding) from None
-    if form == XLSX:
-        return _workbook_source(content, vocabulary, options, TableLimits(), any_kind=True)
-    return open_bytes(content, form, vocabulary, options, TableLimits())
-
-
-def open_bytes(
-    content: bytes, named: Format, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits
+def open_source(
+    file: "io.BufferedReader[Any]",
+    named: Path | Format,
+    vocabulary: Vocabulary,
+    options: TableOptions,
+    limits: TableLimits,
 ) -> Source:
-    if not content:
+    """`named` is the file's path, or the format that an upload says it has."""
+    if not (opening := file.peek(_OPENING_BYTES)[:_OPENING_BYTES]):
         raise InputError("The file is empty")
-    form = format_to_read(content[:_OPENING_BYTES], named)
-    if _holds_layers(content, form):
-        raise InputError("This is a GeoPackage or a zipped shapefile; send GeoJSON, or use the command line")
-    match form.name:
-        case "csv" | "tsv":
-            return _text_source(io.BufferedReader(io.BytesIO(content)), vocabulary, options, limits)
-        case "xlsx":
-            return _workbook_source(content, vocabulary, options, limits, any_kind=False)
-        case "jsonl":
-            return read_json_lines(content, limits)
-        case "geojson":
-            return read_geojson(content, limits)
-    return read_columnar(content, form, limits)
+    form = format_to_read(opening, BY_SUFFIX.get(named.suffix.lower()) if isinstance(named, Path) else named)
+    with _encoding_asked(options.encoding):
+        match form.name:
+            case "csv" | "tsv":
+                source = _tidied(read_delimited(file, options.encoding, vocabulary), vocabulary)
+                return source._replace(chunks=_decoded(source.chunks, options.encoding))
+            case "jsonl":
+                return read_json_lines(file.read())
+            case "geojson":
+                return read_geojson(file.read())
+            case "xlsx" | "gpkg":
+                return _packed_source(file.read(), form, vocabulary, options, limits)
+    is_on_disk = isinstance(named, Path) and str(named) != "-" and named.is_file()
+    return read_columnar(named if isinstance(named, Path) and is_on_disk else file.read(), form, limits)
 
 
-def _holds_layers(content: bytes, form: Format) -> bool:
-    """By its first bytes, any zip archive passes for a workbook."""
-    return form == GEOPACKAGE or (form == XLSX and bool(shapefiles_in(content)))
-
-
-def _workbook_source(
-    content: bytes, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits, *, any_kind: bool
+def _packed_source(
+    content: bytes, form: Format, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits
 ) -> Source:
-    """Only for .xlsx can the unpacked size be known first, so the service takes no other kind."""
+    """By its first bytes, any zip archive passes for a workbook."""
+    with suppress(zipfile.BadZipFile, NotImplementedError, ValueError):
+        entries = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        limits.check_bytes(sum(entry.file_size for entry in entries), "save it as CSV")
+    if form == GEOPACKAGE or shapefiles_in(content):
+        return read_layers(content, options, vocabulary)
     # Only a workbook pays for the workbook library's start-up.
     from pavecast.tables.sources.workbook import read_workbook
 
-    return _tidied(read_workbook(content, options.sheet, vocabulary, limits, any_kind=any_kind), vocabulary)
+    return _tidied(read_workbook(content, options.sheet, vocabulary, limits), vocabulary)
 
 
-def _text_source(
-    file: io.BufferedReader, vocabulary: Vocabulary, options: TableOptions, limits: TableLimits
-) -> Source:
+def _decoded(chunks: Iterator[Chunk], encoding: str) -> Iterator[Chunk]:
+    with _encoding_asked(encoding):
+        yield from chunks
+
+
+@contextmanager
+def _encoding_asked(encoding: str) -> Iterator[None]:
     try:
-        source = _tidied(read_delimited(file, options.encoding, vocabulary, limits), vocabulary)
+        yield
     except UnicodeError:
-        raise _wrong_encoding(options.encoding) from None
-
-    def chunks() -> Iterator[Chunk]:
-        try:
-            yield from source.chunks
-        except UnicodeError:
-            raise _wrong_encoding(options.encoding) from None
-
-    return source._replace(chunks=chunks())
-
-
-def _wrong_encoding(encoding: str) -> InputError:
-    answers = tuple(Answer.choice("encoding", name) for name in ("cp1252", "utf-16"))
-    advice = "; save it as CSV UTF-8, or name its encoding, as in {} or {}".format(*answers)
-    return QuestionError(Question(f"The file is not {encoding} text", answers, advice=advice))
+        answers = tuple(Answer.choice("encoding", name) for name in ("cp1252", "utf-16"))
+        advice = "; save it as CSV UTF-8, or name its encoding, as in {} or {}".format(*answers)
+        raise QuestionError(Question(f"The file is not {encoding} text", answers, advice=advice)) from None
 
 
 def _tidied(source: Source, vocabulary: Vocabulary) -> Source:

@@ -10,7 +10,6 @@ import polars as pl
 from pavecast.errors import InputError
 from pavecast.tables.cells.text import object_in
 from pavecast.tables.headers import unique_names
-from pavecast.tables.options import TableLimits
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
 # The columns that carry a feature's own members through the table.
@@ -26,12 +25,10 @@ _TYPES: dict[frozenset[type], type[pl.DataType]] = {
 }
 
 
-def read_json_lines(content: bytes, limits: TableLimits) -> Source:
+def read_json_lines(content: bytes) -> Source:
     """A line that is no JSON object keeps its place, with its text in `unread_line`."""
-    limits.check_cells(content.count(b"\n"))
     lines = content.removeprefix(_BYTE_ORDER_MARK).splitlines()
     rows = [number for number, line in enumerate(lines, 1) if line.strip()]
-    limits.check_rows(len(rows))
     parsed = [object_in(lines[row - 1]) for row in rows]
     if not any(parsed):
         raise InputError("No line of the file is a JSON object; JSON Lines has one on each line")
@@ -40,11 +37,11 @@ def read_json_lines(content: bytes, limits: TableLimits) -> Source:
         for row, record in zip(rows, parsed, strict=True)
     ]
     damage = np.where([record is None for record in parsed], Damage.NOT_JSON, Damage.NONE)
-    cells = pl.DataFrame(_columns(records, limits))
+    cells = pl.DataFrame(_columns(records))
     return Source(iter([Chunk(cells, np.array(rows), damage)]))
 
 
-def read_geojson(content: bytes, limits: TableLimits) -> Source:
+def read_geojson(content: bytes) -> Source:
     try:
         collection = orjson.loads(content.removeprefix(_BYTE_ORDER_MARK))
     except orjson.JSONDecodeError as error:
@@ -52,13 +49,12 @@ def read_geojson(content: bytes, limits: TableLimits) -> Source:
     features = collection.get("features") if isinstance(collection, dict) else None
     if not isinstance(features, list) or not all(map(_is_feature, features)):
         raise InputError("The file is not a GeoJSON FeatureCollection, with an object for each feature")
-    limits.check_rows(len(features))
     own = [
         pl.Series(name, [feature.get(member) for feature in features], pl.Object)
         for member, name in FEATURE_COLUMNS.items()
         if member == "geometry" or any(member in feature for feature in features)
     ]
-    columns = _columns([feature.get("properties") or {} for feature in features], limits)
+    columns = _columns([feature.get("properties") or {} for feature in features])
     names = unique_names((column.name for column in columns), taken=(column.name for column in own))
     cells = pl.DataFrame([*map(pl.Series.alias, columns, names), *own])
     members = {key: value for key, value in collection.items() if key not in ("type", "features")}
@@ -73,9 +69,8 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
         return pl.Series(name, values, pl.Object)
 
 
-def _columns(records: Sequence[dict[str, Any]], limits: TableLimits) -> list[pl.Series]:
+def _columns(records: Sequence[dict[str, Any]]) -> list[pl.Series]:
     names = dict.fromkeys(name for record in records for name in record)
-    limits.check_cells(len(names) * len(records))
     return [column_of(name, [record.get(name) for record in records]) for name in names]
 
 

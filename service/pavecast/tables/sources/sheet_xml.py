@@ -42,7 +42,6 @@ class SheetFacts(NamedTuple):
 
 class WorkbookXml:
     def __init__(self, archive: zipfile.ZipFile, limits: TableLimits) -> None:
-        limits.check_bytes(sum(entry.file_size for entry in archive.infolist()), "save it as CSV")
         self._archive, self._limits = archive, limits
         targets = {one.get("Id"): one.get("Target", "") for one in self._part("xl/_rels/workbook.xml.rels")}
         sheets = self._part("xl/workbook.xml").findall("{*}sheets/{*}sheet")

@@ -50,15 +50,11 @@ class _Sheet(NamedTuple):
 
 
 def read_workbook(
-    content: bytes, sheet_name: str | None, vocabulary: Vocabulary, limits: TableLimits, *, any_kind: bool
+    content: bytes, sheet_name: str | None, vocabulary: Vocabulary, limits: TableLimits
 ) -> Source:
-    """With `any_kind`, .xls, .xlsb and .ods are read too, by their values alone."""
+    """.xls, .xlsb and .ods are read by their values alone."""
     try:
         xml = _xml_of(content, limits)
-        if xml is None and not any_kind:
-            raise InputError(
-                "This is an .xls, .xlsb or .ods workbook; save it as .xlsx, or use the command line"
-            )
         workbook = fastexcel.read_excel(content)
         every = (
             [name for name in xml.paths if "chartsheets/" not in xml.paths[name]]
@@ -95,7 +91,6 @@ def _xml_of(content: bytes, limits: TableLimits) -> WorkbookXml | None:
     if "xl/workbook.xml" in names:
         return WorkbookXml(archive, limits)
     if "xl/workbook.bin" in names or b"opendocument.spreadsheet" in content[:200]:
-        limits.check_bytes(sum(entry.file_size for entry in archive.infolist()), "save it as CSV")
         return None
     is_document = "[Content_Types].xml" in names or "mimetype" in names
     raise not_a_table("a document or a presentation" if is_document else "a zip archive")

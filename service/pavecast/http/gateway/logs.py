@@ -34,6 +34,6 @@ class JsonHandler(logging.Handler):
 LIBRARY_LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"json": {"()": "pavecast.http.logs.JsonHandler"}},
+    "handlers": {"json": {"()": "pavecast.http.gateway.logs.JsonHandler"}},
     "root": {"handlers": ["json"], "level": "WARNING"},
 }

@@ -1,26 +1,26 @@
 """Opens the port, and runs the app on it under uvicorn."""
 
+import multiprocessing
 import os
 import signal
 import socket
 import sys
-import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import uvicorn
 
 from pavecast.bundles.catalog import served_bundles
 from pavecast.errors import InputError
-from pavecast.http.access import configured_keys
-from pavecast.http.allocator import keep_freed_memory
 from pavecast.http.app import create_app
-from pavecast.http.connections import WatchedConnection
+from pavecast.http.gateway.keys import configured_keys
+from pavecast.http.gateway.logs import LIBRARY_LOGGING, log
+from pavecast.http.gateway.metrics import Metrics, counts_a_worker
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.logs import LIBRARY_LOGGING, log
-from pavecast.http.metrics import SHARED_FOLDER_VARIABLE
+from pavecast.http.server.connections import WatchedConnection
+from pavecast.http.server.workers import STOP_SIGNALS, supervise
 from pavecast.http.settings import Settings
-from pavecast.http.workers import STOP_SIGNALS, supervise
 
 # Under the pod's grace period, less its preStop wait.
 _LONGEST_SHUTDOWN_S = 45
@@ -41,22 +41,23 @@ def serve(settings: Settings) -> None:
         api_keys=len(keys),
     )
     if settings.workers == 1:
-        _work(lambda: endpoints, keys, listeners[0])
+        _work(lambda: endpoints, keys, (), 0, listeners[0])
         return
-    with tempfile.TemporaryDirectory(prefix="pavecast-metrics-") as folder:
-        os.environ[SHARED_FOLDER_VARIABLE] = folder
-        # Each worker has a core, and polars would start a thread in each for every core.
-        os.environ.setdefault("POLARS_MAX_THREADS", "1")
-        supervise(partial(_work, endpoints.loader(), keys), listeners)
+    # Each worker has a core, and polars would start a thread in each for every core.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    counts = [multiprocessing.RawArray("d", counts_a_worker(endpoints)) for _ in listeners]
+    supervise(partial(_work, endpoints.loader, keys, counts), listeners)
 
 
-def _work(load: Callable[[], Endpoints], keys: list[str], listener: socket.socket) -> None:
-    keep_freed_memory()
+def _work(
+    load: Callable[[], Endpoints], keys: list[str], counts: Sequence[Any], place: int, listener: socket.socket
+) -> None:
     endpoints = load()
     config = uvicorn.Config(
-        create_app(endpoints, keys),
+        create_app(endpoints, Metrics(endpoints, counts, place), keys),
         interface="asgi3",
-        workers=1,
+        # On Windows, this picks the event loop that can share a socket, and shares it.
+        workers=endpoints.settings.workers,
         http=WatchedConnection,
         ws="none",
         log_config=LIBRARY_LOGGING,

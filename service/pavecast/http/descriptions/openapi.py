@@ -7,12 +7,19 @@ from typing import Any
 
 import orjson
 
+from pavecast.http.descriptions.schemas import (
+    TEXT,
+    Schema,
+    answer_schema,
+    array_of,
+    object_of,
+    request_schema,
+)
+from pavecast.http.dispatch.media import MEDIA_TYPES
 from pavecast.http.encodings.tensors import InferenceRequest
 from pavecast.http.inference.endpoints import Endpoint, Endpoints
 from pavecast.http.inference.requests import Call
 from pavecast.http.inference.v1 import JsonRequest
-from pavecast.http.media import MEDIA_TYPES
-from pavecast.http.openapi.sections import TEXT, Schema, answer_schema, array_of, object_of, request_schema
 from pavecast.http.replies import JSON, PROBLEM_JSON
 from pavecast.jobs.forecast.part import growth_stem
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from litestar.types import ASGIApp
 
-from pavecast.http.logs import log
-from pavecast.http.metrics import Metrics
+from pavecast.http.gateway.logs import log
+from pavecast.http.gateway.metrics import UNMATCHED, Metrics
 
 REQUEST_ID = "request_id"
 # The option by which a route with a fixed path gives its template.
@@ -32,6 +32,9 @@ class Gateway:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = perf_counter()
+        if (method := scope["method"]) == "HEAD":
+            # The server goes by its own copy, and leaves the body out.
+            scope = scope | {"method": "GET"}
         headers = scope["header_map"] = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")
         if request_id is None or not _SAFE_ID.fullmatch(request_id):
@@ -51,14 +54,14 @@ class Gateway:
         finally:
             seconds = perf_counter() - started
             handler = scope.get("route_handler")
-            route = (handler.opt.get(ROUTE) or scope["path_template"]) if handler else "unmatched"
+            route = (handler.opt.get(ROUTE) or scope["path_template"]) if handler else UNMATCHED
             self._metrics.count_request(route, status, seconds)
             if self._access_log and (status != 200 or route not in _QUIET_ROUTES):
                 log(
                     "info",
                     "request",
                     request_id=scope[REQUEST_ID],
-                    method=scope["method"],
+                    method=method,
                     route=route,
                     model=scope.get("model"),
                     status=status,

@@ -1,4 +1,4 @@
-"""Picks the formats of a request and its answer. None stands for JSON."""
+"""Picks the formats and the compression of a request, and the format of its answer. None stands for JSON."""
 
 from email.message import Message
 from functools import lru_cache
@@ -7,7 +7,7 @@ from litestar.datastructures import Accept
 
 from pavecast.errors import quoted
 from pavecast.http.replies import JSON, HttpError
-from pavecast.tables.formats import BY_MEDIA_TYPE, FORMATS, Format
+from pavecast.tables.formats import BY_MEDIA_TYPE, CSV, FORMATS, READ_ONLY_MEDIA_TYPES, Format
 
 MEDIA_TYPES = (JSON, *(form.media_type for form in FORMATS.values()))
 # The second is what curl sends unless told otherwise.
@@ -15,11 +15,13 @@ _TAKEN_AS_JSON = (JSON, "application/x-www-form-urlencoded", "")
 
 
 @lru_cache(maxsize=64)
-def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format | None]:
-    """The answer takes the request's format unless `Accept` prefers another."""
+def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format | None, str | None]:
+    """The answer takes the request's format unless `Accept` prefers another. The third is the charset."""
     sent = content_type.decode("latin-1").partition(";")[0].strip().lower()
     if sent in _TAKEN_AS_JSON:
         sent = JSON
+    elif sent in READ_ONLY_MEDIA_TYPES:
+        sent = CSV.media_type
     elif sent not in BY_MEDIA_TYPE:
         raise HttpError(415, f"Content-Type {quoted(sent)} cannot be read; use {', '.join(MEDIA_TYPES)}")
     try:
@@ -28,10 +30,13 @@ def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format |
         wanted = None
     if wanted is None:
         raise HttpError(406, f"Accept must allow one of {', '.join(MEDIA_TYPES)}")
-    return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted)
-
-
-def charset(content_type: bytes) -> str | None:
     header = Message()
     header["content-type"] = content_type.decode("latin-1")
-    return header.get_content_charset()
+    return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted), header.get_content_charset()
+
+
+def compression(content_encoding: bytes) -> str | None:
+    name = content_encoding.decode("latin-1").lower().removeprefix("x-")
+    if name not in ("gzip", "deflate", "identity"):
+        raise HttpError(415, f"Content-Encoding {quoted(name)} cannot be read; use gzip or deflate")
+    return None if name == "identity" else name

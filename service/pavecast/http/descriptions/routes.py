@@ -12,13 +12,13 @@ from litestar.params import FromPath
 
 from pavecast.errors import InputError, UnknownModelError, quoted
 from pavecast.fuzzy.descriptor import descriptor_file
-from pavecast.http import metrics as prometheus
+from pavecast.http.descriptions.openapi import openapi_document
+from pavecast.http.descriptions.schemas import job_description
+from pavecast.http.gateway import metrics as prometheus
 from pavecast.http.inference import v2
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
 from pavecast.http.inference.v1 import JsonRequest
-from pavecast.http.openapi.document import openapi_document
-from pavecast.http.openapi.sections import job_description
 from pavecast.http.replies import JSON
 from pavecast.jobs.rules import explain
 
@@ -100,7 +100,7 @@ def open_inference_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
 
     @get(paths)
     async def metadata(request: Request[Any, Any, Any]) -> Json:
-        return v2.metadata(endpoints.model(**request.path_params))
+        return v2.metadata(endpoints.model(**request.path_params), request.query_params.get("job", "")[:40])
 
     @get([f"{path}/ready" for path in paths])
     async def ready(request: Request[Any, Any, Any]) -> Json:

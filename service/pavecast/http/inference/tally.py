@@ -1,6 +1,7 @@
-"""Counts a batch of results for the metrics, in a form small enough to leave another process."""
+"""Counts a request's results for the metrics, in a form small enough to leave another process."""
 
-from typing import NamedTuple
+from collections import Counter
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,35 +18,35 @@ _INDEX_OF_COLUMN = {f"predicted_{index}": (index, 1.0) for index in LANE_INDICES
 }
 
 
-class Tally(NamedTuple):
+@dataclass(slots=True)
+class Tally:
     model: str
     job: str
-    answered_rows: int
-    failed_rows: int
+    answered_rows: int = 0
+    failed_rows: int = 0
     # Result rows by their flags' bits.
-    flagged_rows: dict[int, int]
-    # For each index: the count in each bucket, and the sum.
-    values: dict[str, tuple[list[int], float]]
+    flagged_rows: Counter[int] = field(default_factory=Counter)
+    # For each index of each batch: the count in each bucket, and the sum.
+    values: list[tuple[str, Floats, float]] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, model: str, job: str, results: Results) -> "Tally":
-        failed_rows = results.faults.count
-        values = {}
+    def add(self, results: Results) -> None:
+        self.failed_rows += (failed := results.faults.count)
+        self.answered_rows += results.faults.size - failed
         for name, column in results.columns.items():
             if name in _INDEX_OF_COLUMN and isinstance(column, np.ndarray):
                 index, per_unit = _INDEX_OF_COLUMN[name]
-                final = column if column.ndim == 1 else column[:, -1]
-                values[index] = _histogram(final, per_unit)
+                self.values.append(
+                    (index, *_histogram(column if column.ndim == 1 else column[:, -1], per_unit))
+                )
         counts = np.bincount(results.flags)
-        flagged_rows = {bits: int(counts[bits]) for bits in counts.nonzero()[0].tolist()}
-        return cls(model, job, results.faults.size - failed_rows, failed_rows, flagged_rows, values)
+        for bits in counts.nonzero()[0].tolist():
+            self.flagged_rows[bits] += int(counts[bits])
 
 
-def _histogram(values: Floats, per_unit: float) -> tuple[list[int], float]:
+def _histogram(values: Floats, per_unit: float) -> tuple[Floats, float]:
     total = float(values.sum())
     if total != total:
         return _histogram(values[~np.isnan(values)], per_unit)
     # Counting even steps and merging them is several times faster than searching the edges.
     steps = np.ceil(values * (_STEPS_A_UNIT / per_unit)).astype(np.intp)
-    counts = np.add.reduceat(np.bincount(steps, minlength=_FIRST_STEPS[-1] + 1), _FIRST_STEPS)
-    return counts.tolist(), total / per_unit
+    return np.add.reduceat(np.bincount(steps, minlength=_FIRST_STEPS[-1] + 1), _FIRST_STEPS), total / per_unit

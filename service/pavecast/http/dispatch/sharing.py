@@ -1,4 +1,4 @@
-"""Small requests that arrive in one turn of the event loop share a call. None waits for company."""
+"""Small requests that arrive in one turn of the event loop share a call. None waits for a later turn."""
 
 import asyncio
 
@@ -34,12 +34,11 @@ def _answer_group(group: _Waiting) -> None:
         replies = answer_together(requests) if len(group) > 1 else [request.answer() for request in requests]
     except Exception as error:
         if len(group) == 1:
-            return group[0][1].set_exception(error)
+            group[0][1].set_exception(error)
+            return
         replies = None
-    if replies is None:
-        for waiting in group:
-            _answer_group([waiting])
-        return None
-    for (_, future), reply in zip(group, replies, strict=True):
-        future.set_result(reply)
-    return None
+    for at, (request, future) in enumerate(group):
+        if replies is None:
+            _answer_group([(request, future)])
+        else:
+            future.set_result(replies[at])

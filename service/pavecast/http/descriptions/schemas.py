@@ -1,5 +1,6 @@
 """JSON Schemas of a job's sections, options and results."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any
 
@@ -50,23 +51,31 @@ def job_description(endpoint: Endpoint) -> dict[str, Any]:
     }
 
 
-def request_schema(endpoint: Endpoint) -> Schema:
-    fields = endpoint.reader.fields.values()
+def _layouts(fields: Collection[Field]) -> list[Schema]:
     cells = {field.name: _cell(field) for field in fields}
     # Two dates may stand for the age.
     required = [field.name for field in fields if field.required and field.name != "age_years"]
     rows = array_of(object_of(cells, *required, closed=True)) | {"title": "Rows"}
-    columns = object_of({name: array_of(cell) for name, cell in cells.items()}, closed=True) | {
-        "title": "Columns"
-    }
+    columns = object_of({name: array_of(cell) for name, cell in cells.items()}, closed=True)
+    return [rows, columns | {"title": "Columns"}]
+
+
+def request_schema(endpoint: Endpoint) -> Schema:
     groups = "".join(f" Give one of {', '.join(group)}." for group in endpoint.job.alternatives)
-    sections = {"oneOf": [rows, columns], "description": f"A list of rows, or equally long columns.{groups}"}
+    tables: Schema = {
+        name: {
+            "oneOf": _layouts(reader.fields.values()),
+            "description": "A list of rows, or equally long columns.",
+        }
+        for name, reader in {"sections": endpoint.reader, **endpoint.side_readers}.items()
+    }
+    tables["sections"]["description"] += groups
     options = {
         name: schema
         for model in (endpoint.job.options, Delivery)
         for name, schema in model.model_json_schema()["properties"].items()
     }
-    return object_of({"sections": sections} | options, "sections")
+    return object_of(tables | options, "sections")
 
 
 def answer_schema(endpoint: Endpoint) -> Schema:
@@ -89,6 +98,8 @@ def answer_schema(endpoint: Endpoint) -> Schema:
             "model": object_of({"name": TEXT, "version": TEXT}, "name", "version"),
             "predictions": {"oneOf": [rows, columns | {"title": "Columns"}]},
             "summary": array_of(totals) | {"description": "With summary=true: the network, year by year"},
+            "plan": array_of(totals) | {"description": "With plan=true: the runs to survey"},
+            "plan_totals": array_of(totals) | {"description": "With plan=true: the lane-km that it saves"},
             "sections": {"type": "object", "description": "With echo=true: the columns as they were read"},
             "surveys": {"type": "object", "description": "With echo=true and repeated ids: every good row"},
             "reading": {"type": "object", "description": "For a file: its columns, and any open questions"},

@@ -7,9 +7,9 @@ from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath
 
-from pavecast.http.routes import OPEN
+from pavecast.http.descriptions.routes import OPEN
 
-_FOLDER = Path(__file__).resolve().parent.parent / "web"
+_FOLDER = Path(__file__).resolve().parents[2] / "web"
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "content-security-policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",

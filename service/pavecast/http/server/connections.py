@@ -1,11 +1,9 @@
-"""Drops clients that hold a connection without using it. The server alone would wait for ever."""
+"""What uvicorn's connections lack: it waits for a stalled client for ever, and loses an upgrade's body."""
 
 import asyncio
-from typing import cast
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
-from pavecast.http.paired_writes import PairedWrites
 
 MAX_HEAD_BYTES = 64 * 1024
 _CHECKS_A_TIMEOUT = 8
@@ -21,7 +19,6 @@ class WatchedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, PairedWrites(transport, self.loop))
         self._watch()
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -31,10 +28,34 @@ class WatchedConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         cycle = self.cycle
         reading_head = cycle is None or not cycle.more_body
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        self._parse(data)
         self._head_bytes = self._head_bytes + len(data) if reading_head and self.cycle is cycle else 0
         if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's head is too long.")
+
+    def _parse(self, data: bytes) -> None:
+        """Java offers HTTP/2 with each request. The parser then stops at the head, so it gets that again."""
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserError:
+                return self.send_400_response("Invalid HTTP request received.")
+            except httptools.HttpParserUpgrade as upgrade:
+                if (method := self.parser.get_method()) == b"CONNECT":
+                    return self.send_400_response("This is no proxy.")
+                start = b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())
+                fields = (b"%b: %b" % field for field in self.headers if field[0] != b"upgrade")
+                data = b"\r\n".join([start, *fields, b"", data[upgrade.args[0] :]])
+                self.parser = httptools.HttpRequestParser(self)
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
 
     def shutdown(self) -> None:
         """A connection that was just accepted has its request on the way, so let that arrive."""

@@ -1,0 +1,1 @@
+"""What every request meets: its id, key check, metrics and log line."""

@@ -1,0 +1,1 @@
+"""The port, the worker processes and their connections."""

@@ -1,0 +1,51 @@
+"""Says how a table was read, and asks the questions that stop nothing."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from pavecast.fields import FIELDS
+from pavecast.tables.cells.text import as_text
+from pavecast.tables.layout import Place, which_column
+from pavecast.tables.reading import Answer, ColumnReading, Question, Why
+from pavecast.tables.unit_checks import hint_for
+from pavecast.tables.units import Unit, unit_in_words, units_of
+
+ROWS_SAMPLED = 20
+NO_MEASUREMENT = "The table has no column for iri_m_km"
+_SAMPLES_SHOWN, _LONGEST_SAMPLE = 3, 40
+
+
+def column_reading(
+    cells: pl.Series, place: Place | None, is_id: bool, length_unit: Unit | None
+) -> ColumnReading:
+    """`length_unit` is the one that the chainages showed the lengths to be in."""
+    texts = dict.fromkeys(text[:_LONGEST_SAMPLE] for text in as_text(cells).to_list() if text is not None)
+    samples = list(texts)[:_SAMPLES_SHOWN]
+    if place is None:
+        return ColumnReading(
+            cells.name, "id" if is_id else None, None, "named" if is_id else "unread", samples
+        )
+    field, unit = place.meaning.field, place.meaning.unit
+    is_assumed = unit is None and len(units_of(field)) > 1
+    unit = (length_unit if field.name == "length_km" else None) or unit or units_of(field)[0]
+    why: Why = "assumed" if is_assumed else "mapped" if place.meaning.mapped else "named"
+    return ColumnReading(cells.name, field.name, unit_in_words(field, unit) or None, why, samples)
+
+
+def hints(likely: Sequence[Place], sample: pl.DataFrame) -> dict[str, Question]:
+    """For each measurement that no column gives: the first unread column whose values could be it."""
+    found: dict[str, Question] = {}
+    for place in likely:
+        numbers = as_text(sample[place.header]).str.replace(",", ".").cast(pl.Float64, strict=False)
+        if hint := hint_for(place, numbers.drop_nulls().drop_nans().to_numpy()):
+            found.setdefault(place.meaning.field.name, hint)
+    return found
+
+
+def which_measurement(unread: Sequence[str]) -> Question:
+    return Question(
+        f"{NO_MEASUREMENT}, so these are typical curves and not the sections' own",
+        tuple(which_column(FIELDS["iri_m_km"], unread)),
+        advice=f". If it has one, add {Answer.mapping('Its header', 'iri')}",
+    )
