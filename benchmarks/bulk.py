@@ -13,10 +13,10 @@ import orjson
 import polars as pl
 
 from benchmarks.figures import Row, Rows, against, duration, figure, in_turn, median_seconds
-from benchmarks.inputs import SIX_RULES, sections, six_rule_sections
-from benchmarks.peers.graph import Graph
+from benchmarks.inputs import as_numbers, sections
+from benchmarks.peers.graph import BySurface
 from benchmarks.processes import ON_ONE_CORE, SERVE, Post, Server, started
-from benchmarks.serving import SIX_RULE_GRAPH, as_columns, as_rows
+from benchmarks.serving import IRI, LTPP, as_columns, as_rows
 from pavecast.tables.formats import ARROW_STREAM
 
 _SIZE = 100_000
@@ -43,10 +43,10 @@ def _rate(server: Server, post: Post, scratch: Path) -> Callable[[], float]:
 
 
 def _against_the_runtime(server: Server, scratch: Path) -> Rows:
-    table, graph = six_rule_sections(_SIZE), Graph(SIX_RULE_GRAPH)
-    bare = partial(graph.run, {column.name: column.to_numpy() for column in table.drop("surface")})
+    table, graph = sections("iri", _SIZE), BySurface(LTPP)
+    bare = partial(graph.run, {column.name: column.to_numpy() for column in as_numbers(table)})
     expected = np.array([bare()[name] for name in _RESULTS])
-    arrow, tensors = as_arrow(f"/v1/models/{SIX_RULES}/iri", table), _as_binary_tensors(table)
+    arrow, tensors = as_arrow(IRI, table), _as_binary_tensors(table)
     np.testing.assert_allclose(pl.read_ipc_stream(server.send(arrow))[_RESULTS].to_numpy().T, expected, 1e-12)
     answer = server.send(tensors)
     head_bytes = json.JSONDecoder().raw_decode(answer.decode("latin-1"))[1]
@@ -99,9 +99,7 @@ def _as_binary_tensors(table: pl.DataFrame) -> Post:
             | {"parameters": {"binary_data_size": len(contents[-1])}}
         )
     head = orjson.dumps({"inputs": inputs, "parameters": {"binary_data_output": True}})
-    return Post(
-        f"/v2/models/{SIX_RULES}/infer", b"".join([head, *contents]), "application/octet-stream", len(head)
-    )
+    return Post("/v2/models/ltpp/infer", b"".join([head, *contents]), "application/octet-stream", len(head))
 
 
 def _probes_meanwhile() -> Row:

@@ -3,18 +3,14 @@
 import numpy as np
 import polars as pl
 
-# The paper's six-rule ANFIS, which the peers run too.
-SIX_RULES, SURFACE = "demo-laos", "dbst"
+from benchmarks.peers.graph import SURFACES
+
 MODEL_OF_JOB = {"iri": "ltpp", "forecast": "ltpp", "lanes": "nh148n"}
 
 
-def six_rule_sections(size: int) -> pl.DataFrame:
-    random = np.random.default_rng(size)
-    numbers = {
-        "age_years": random.uniform(0.5, 14, size).round(2),
-        "cumulative_esal": random.uniform(1e3, 9e5, size).round(),
-    }
-    return pl.DataFrame(numbers).select(pl.lit(SURFACE).alias("surface"), pl.all())
+def as_numbers(table: pl.DataFrame) -> pl.DataFrame:
+    """The peers are spared the text: they get a surface as its number."""
+    return table.with_columns(pl.col("surface").replace_strict(SURFACES, range(len(SURFACES))).cast(float))
 
 
 def sections(job: str, size: int) -> pl.DataFrame:

@@ -10,11 +10,11 @@ import orjson
 import polars as pl
 
 from benchmarks.figures import Rows, against, duration, figure, in_turn
-from benchmarks.inputs import SIX_RULES, SURFACE, sections, six_rule_sections
+from benchmarks.inputs import as_numbers, sections
 from benchmarks.processes import ON_ONE_CORE, PEERS, SERVE, Load, Post, Server, peer_python, started
 from pavecast.bundles.catalog import SHIPPED
 
-SIX_RULE_GRAPH = SHIPPED / SIX_RULES / f"{SURFACE}.onnx"
+LTPP, IRI = SHIPPED / "ltpp", "/v1/models/ltpp/iri"
 _LANES_GRAPH = SHIPPED / "nh148n/lanes.onnx"
 _PEERS = ("MLServer", "KServe", "FastAPI")
 
@@ -28,15 +28,14 @@ def as_columns(path: str, table: pl.DataFrame) -> Post:
 
 
 def against_peers(scratch: Path) -> Rows:
-    path = f"/v1/models/{SIX_RULES}/iri"
-    one, many = six_rule_sections(1), six_rule_sections(1000)
+    one, many = sections("iri", 1), sections("iri", 1000)
     with ExitStack() as stack:
         ours = stack.enter_context(started([*ON_ONE_CORE, *SERVE]))
-        peers = {name: stack.enter_context(_peer(name, SIX_RULE_GRAPH)) for name in _PEERS}
-        loads = _race(ours, {"rows": as_rows(path, one)}, peers, one.drop("surface"), scratch)
+        peers = {name: stack.enter_context(_peer(name, LTPP)) for name in _PEERS}
+        loads = _race(ours, {"rows": as_rows(IRI, one)}, peers, as_numbers(one), scratch)
         yield from _one_section("iri", loads)
-        posts = {"rows": as_rows(path, many), "columns": as_columns(path, many)}
-        loads = _race(ours, posts, peers, many.drop("surface"), scratch)
+        posts = {"rows": as_rows(IRI, many), "columns": as_columns(IRI, many)}
+        loads = _race(ours, posts, peers, as_numbers(many), scratch)
         yield _compared("1,000 sections, JSON columns", loads, "columns", _faster(loads), 2)
         yield _compared("1,000 sections, JSON rows", loads, "rows", "FastAPI", 2.5)
     lane = sections("lanes", 1)
@@ -54,7 +53,7 @@ def forecast_against_mlserver(scratch: Path) -> Rows:
     posts = [
         as_rows("/v1/models/ltpp/forecast", section.with_columns(id=pl.lit("A1"))),
         _as_tensors(numbers),
-        _as_tensors(six_rule_sections(1).drop("surface")),
+        _as_tensors(as_numbers(sections("iri", 1))),
     ]
     with ExitStack() as stack:
         servers = [
@@ -62,7 +61,7 @@ def forecast_against_mlserver(scratch: Path) -> Rows:
             for starting in (
                 started([*ON_ONE_CORE, *SERVE]),
                 _peer("MLServer", SHIPPED / "ltpp/ac.growth.onnx"),
-                _peer("MLServer", SIX_RULE_GRAPH),
+                _peer("MLServer", LTPP),
             )
         ]
         ours, theirs, _ = (
@@ -79,14 +78,14 @@ def forecast_against_mlserver(scratch: Path) -> Rows:
 
 
 def start_and_memory(_: Path) -> Rows:
-    """We load all the shipped models; MLServer loads one graph."""
+    """We load all the shipped models; MLServer loads two graphs."""
 
     def measured(starting: AbstractContextManager[Server]) -> tuple[float, float]:
         with starting as server:
             return server.seconds_to_ready, server.memory_mb()
 
     (our_s, our_mb), (their_s, their_mb) = in_turn(
-        lambda: measured(started([*ON_ONE_CORE, *SERVE])), lambda: measured(_peer("MLServer", SIX_RULE_GRAPH))
+        lambda: measured(started([*ON_ONE_CORE, *SERVE])), lambda: measured(_peer("MLServer", LTPP))
     )
     yield against("Start to ready", duration(our_s), f"MLServer {duration(their_s)}", their_s / our_s, 2)
     yield against(
@@ -141,7 +140,7 @@ def _faster(loads: dict[str, Load]) -> str:
 
 
 def _one_section(job: str, loads: dict[str, Load]) -> Rows:
-    yield _compared(f"One section, `{job}`", loads, "rows", _faster(loads), 3)
+    yield _compared(f"One section, `{job}`", loads, "rows", _faster(loads), 3.5)
     yield _compared(f"One section, `{job}`", loads, "rows", "FastAPI", 2)
 
 

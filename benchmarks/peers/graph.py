@@ -6,6 +6,29 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+SURFACES = ("ac", "chip_seal")
+
+
+def opened(path: Path | str) -> "Graph | BySurface":
+    return BySurface(Path(path)) if Path(path).is_dir() else Graph(Path(path))
+
+
+class BySurface:
+    """A bundle's folder: each row goes to its surface's graph."""
+
+    def __init__(self, folder: Path) -> None:
+        self._graphs = [Graph(folder / f"{surface}.onnx") for surface in SURFACES]
+        self.inputs, self.outputs = ["surface", *self._graphs[0].inputs], self._graphs[0].outputs
+
+    def run(self, columns: dict[str, Any]) -> dict[str, Any]:
+        surface = columns["surface"]
+        results = {name: np.empty(surface.shape) for name in self.outputs}
+        for number, graph in enumerate(self._graphs):
+            if (rows := np.flatnonzero(surface == number)).size:
+                for name, values in graph.run({name: columns[name][rows] for name in graph.inputs}).items():
+                    results[name][rows] = values
+        return results
+
 
 class Graph:
     def __init__(self, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""A bare FastAPI handler that takes and gives rows. Arguments: the ONNX file, the port."""
+"""A bare FastAPI handler that takes and gives rows. Arguments: an ONNX file or a bundle, the port."""
 
 import sys
 
@@ -7,9 +7,9 @@ import orjson
 import pydantic
 import uvicorn
 from fastapi import FastAPI, Response
-from graph import Graph
+from graph import opened
 
-graph = Graph(sys.argv[1])
+graph = opened(sys.argv[1])
 Section = pydantic.create_model("Section", **dict.fromkeys(graph.inputs, (float, ...)))
 app = FastAPI()
 

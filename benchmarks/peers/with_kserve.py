@@ -1,17 +1,17 @@
-"""KServe, with no access log. Arguments: the ONNX file, the port."""
+"""KServe, with no access log. Arguments: an ONNX file or a bundle, the port."""
 
 import logging
 import sys
 
 import uvicorn
-from graph import Graph
+from graph import opened
 from kserve import InferOutput, InferResponse, Model, ModelServer
 
 
 class Peer(Model):
     def __init__(self, path):
         super().__init__("peer")
-        self.graph = Graph(path)
+        self.graph = opened(path)
         self.ready = True
 
     async def predict(self, payload, headers=None):

@@ -1,11 +1,11 @@
-"""MLServer, with inference in its own process and no access log. Arguments: the ONNX file, the port."""
+"""MLServer, with no separate workers and no access log. Arguments: an ONNX file or a bundle, the port."""
 
 import asyncio
 import os
 import sys
 import tempfile
 
-from graph import Graph
+from graph import opened
 from mlserver import MLModel, MLServer, ModelSettings, Settings
 from mlserver.codecs import NumpyCodec
 from mlserver.types import InferenceResponse
@@ -14,7 +14,7 @@ from mlserver.utils import install_uvloop_event_loop
 
 class Model(MLModel):
     async def load(self):
-        self.graph = Graph(sys.argv[1])
+        self.graph = opened(sys.argv[1])
         return True
 
     async def predict(self, payload):

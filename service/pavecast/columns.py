@@ -1,8 +1,10 @@
 """The columns that go into a job, and what is wrong with their rows."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -29,10 +31,9 @@ class Labels:
         first = texts[0] if len(texts) else None
         if first is not None and first == texts[-1] and texts.count(first) == len(texts):
             return cls(np.zeros(len(texts), np.intp), [first])
-        names = [text for text in dict.fromkeys(texts) if text is not None]
-        code_of: dict[str | None, int] = {name: code for code, name in enumerate(names)}
-        code_of[None] = -1
-        return cls(np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts)), names)
+        code_of: dict[str | None, int] = defaultdict(count().__next__, {None: -1})
+        codes = np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts))
+        return cls(codes, [name for name in code_of if name is not None])
 
     def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
         return Labels(self.codes[rows], self.names)

@@ -110,3 +110,17 @@ def test_text_taken_as_missing_is_logged(caplog):
 def test_loading_a_model_imports_no_table_library():
     code = "import sys, pavecast; pavecast.load('laos').job('iri'); print('polars' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_long_pandas_table_holds_the_same_values_in_arrays_and_survives_parquet(monkeypatch, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    table = pandas.DataFrame({"surface": ["ac", "x", "ac"], "age_years": [3, 3, 70], "iri_m_km": 2.0})
+    short = pavecast.load("ltpp").forecast(table)
+    monkeypatch.setattr("pavecast.tables.frames._MOST_ROWS_OF_LISTS", 2)
+    long = pavecast.load("ltpp").forecast(table)
+    assert isinstance(short["predicted_iri_m_km"][0], list)
+    assert long["predicted_iri_m_km"].str[5].tolist()[::2] == short["predicted_iri_m_km"].str[5].tolist()[::2]
+    for name in ("condition", "flags"):
+        assert list(map(list, long[name])) == short[name].tolist()
+    long.to_parquet(tmp_path / "long.parquet")
+    assert pandas.read_parquet(tmp_path / "long.parquet")["condition"][0].tolist() == short["condition"][0]

@@ -18,7 +18,7 @@ from pavecast.errors import InputError, quoted
 from pavecast.fields import Field
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
-from pavecast.tables.cells.text import read_labels, text_column, without_objects
+from pavecast.tables.cells.text import distinct_texts, read_labels, text_column, without_objects
 from pavecast.tables.headers import unique_names
 from pavecast.tables.interpretation import Interpretation, interpret
 from pavecast.tables.joining import beside, earlier_names, result_columns, summary_frame
@@ -210,24 +210,24 @@ class _Pandas(_Held):
         return self._frame(frame.get_columns(), None)
 
     def _frame(self, columns: list[pl.Series], index: Any) -> Any:
-        arrays = {
-            cells.name: _as_objects(cells) if cells.dtype == pl.List else cells.to_numpy(writable=True)
-            for cells in columns
-        }
+        arrays = {cells.name: _for_pandas(cells) for cells in columns}
         return sys.modules["pandas"].DataFrame(arrays, index, copy=False)
 
 
-def _as_objects(lists: pl.Series) -> NDArray[np.object_]:
-    """Lists, but in a long table arrays of the years: a Python number for each takes ten times as long."""
-    if len(lists) <= _MOST_ROWS_OF_LISTS or lists.name == "flags":
-        return np.fromiter(lists.to_list(), object, len(lists))
-    values = lists.explode()
-    if values.dtype == pl.String:
-        labels = read_labels(values)
-        return np.fromiter(
-            np.array([*labels.names, None])[labels.codes].reshape(len(lists), -1), object, len(lists)
-        )
-    return np.fromiter(values.to_numpy(writable=True).reshape(len(lists), -1), object, len(lists))
+def _for_pandas(cells: pl.Series) -> NDArray[Any]:
+    """In a long table, years are arrays and flags are tuples: a list of each takes ten times as long."""
+    if cells.dtype == pl.String:
+        labels = distinct_texts(cells)
+        return np.array([*labels.names, None], object).take(labels.codes)
+    if cells.dtype != pl.List:
+        return cells.to_numpy(writable=True)
+    if len(cells) <= _MOST_ROWS_OF_LISTS:
+        return np.fromiter(cells.to_list(), object, len(cells))
+    if cells.name == "flags":
+        labels = read_labels(cells.list.join(" "))
+        return np.fromiter([*(tuple(names.split()) for names in labels.names), ()], object).take(labels.codes)
+    years = _for_pandas(cells.explode()).reshape(len(cells), -1)
+    return np.fromiter(years, object, len(cells))
 
 
 class _Records(_Held):

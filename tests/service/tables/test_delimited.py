@@ -12,6 +12,11 @@ from tests.service.tables.samples import SECTIONS, errors, read, values
 LINES = SECTIONS.splitlines()
 
 
+@pytest.fixture(autouse=True, params=[0, 2000], ids=["by polars", "by Python"])
+def _short_blocks(request, monkeypatch):
+    monkeypatch.setattr(delimited, "_SHORT_CHARACTERS", request.param)
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -43,6 +43,9 @@ def serve(load: Callable[[], Endpoints], connection: socket.socket, quick: bool)
     threading.Thread(target=_end_with_the_worker, daemon=True).start()
     # Parsed JSON has no cycles, and searching a million rows for them would double the time.
     gc.set_threshold(1_000_000)
+    if quick:
+        # Waking polars' other threads takes longer than a small table does.
+        os.environ["POLARS_MAX_THREADS"] = "1"
     endpoints, pipe = load(), pipe_of(connection)
     with suppress(EOFError, ConnectionError):
         while True:

@@ -108,7 +108,7 @@ class NumberColumn:
         # Arithmetic picks the few cells worth matching: any with decimals until one is seen, and then those
         # whose length leaves room for exactly three.
         size = np.abs(values)
-        spare = text.str.len_bytes().fill_null(0).to_numpy() - (size >= 10) - (size >= 100)
+        spare = text.str.len_bytes().to_numpy() - (size >= 10) - (size >= 100)
         suspect = (size < 1000) & (spare >= len("1.234")) & (spare <= len("-1.234"))
         if key not in marks.seen:
             suspect |= size > np.floor(size)

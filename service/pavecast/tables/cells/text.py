@@ -77,7 +77,7 @@ def read_labels(cells: pl.Series) -> Labels:
     if cells.dtype.is_float():
         # A column of numbered roads with a gap in it comes as floats.
         cells = as_text(cells.fill_nan(None)).str.strip_suffix(".0")
-    return _distinct(as_text(cells)).tidied()
+    return distinct_texts(as_text(cells)).tidied()
 
 
 def text_column(name: str, labels: Labels) -> pl.Series:
@@ -91,7 +91,7 @@ def read_each(text: pl.Series, value_of: Callable[[str], float]) -> Floats:
     return values
 
 
-def _distinct(text: pl.Series) -> Labels:
+def distinct_texts(text: pl.Series) -> Labels:
     if len(text) <= _ROWS_TO_FIND_THEM:
         return Labels.of(text.to_list())
     names = Labels.of(text.head(_ROWS_TO_FIND_THEM).to_list()).names

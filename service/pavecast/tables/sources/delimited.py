@@ -23,6 +23,8 @@ BLOCK_CHARACTERS = 2**21
 _SEPARATORS = ",;\t|"
 # Only so that a quote with no partner cannot draw a whole file into memory.
 _MOST_LINES_IN_A_CELL = 100_000
+# Python has split this much before polars has begun.
+_SHORT_CHARACTERS = 2000
 _MOST_COLUMNS = 16_384
 
 # A cell may hold a whole geometry.
@@ -111,7 +113,7 @@ class _Splitter:
 
     def regular(self, block: str, first_row: int) -> Chunk | None:
         """None unless every line is blank or has one well-formed cell for each header."""
-        if self._padded or self._trailing or block.startswith("\ufeff"):
+        if len(block) < _SHORT_CHARACTERS or self._padded or self._trailing or block.startswith("\ufeff"):
             return None
         quoted = '"' in block
         try:
@@ -142,12 +144,17 @@ class _Splitter:
                 cells[width - 1 :] = [self._separator.join(cells[width - 1 :]) if any(cells) else ""]
             rows.append(cells + [""] * (width - len(cells)))
         columns = zip(*rows, strict=True)
-        frame = pl.DataFrame(dict(zip(self.schema, columns, strict=True)), self.schema)
+        frame = pl.DataFrame(
+            [
+                pl.Series(name, [x or None for x in cells], pl.String)
+                for name, cells in zip(self.schema, columns, strict=True)
+            ]
+        )
         numbers, damage = (
             np.arange(first_row, first_row + len(rows)),
             np.where(ragged, Damage.RAGGED, Damage.NONE),
         )
-        return Chunk(frame.select(pl.all().replace("", None)), numbers, damage)
+        return Chunk(frame, numbers, damage if any(ragged) else None)
 
 
 def _chunks(file: BinaryIO, stream: io.TextIOBase, rest: str, splitter: _Splitter) -> Iterator[Chunk]:
