@@ -8,7 +8,7 @@ from pavecast.columns import Sections
 from pavecast.model import Model
 from pavecast_training.lanes.card import lanes_bundle
 from pavecast_training.lanes.pairing import pair_lanes
-from pavecast_training.lanes.training import Settings, train
+from pavecast_training.lanes.training import LaneSettings, train
 
 
 def survey(sections=150, seed=0, road="A1", start_km=10.0):
@@ -44,7 +44,7 @@ def paired(table, surveyed_lane=3, **options):
 
 
 def trained_on(table, surveyed_lane=3, **settings):
-    return train(paired(table, surveyed_lane), Settings("trial", "Synthetic", **settings))
+    return train(paired(table, surveyed_lane), LaneSettings("trial", "Synthetic", **settings))
 
 
 def model_of(trained):

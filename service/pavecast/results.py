@@ -29,6 +29,8 @@ class Flag(enum.IntEnum):
     WORKS_DETECTED = 128
     ODD_SURVEY = 256
     REPEATED_ID = 512
+    FAILED_BEFORE = 1024
+    UNDATED_PREVIOUS = 2048
 
 
 FLAG_MEANINGS = {
@@ -42,6 +44,8 @@ FLAG_MEANINGS = {
     Flag.WORKS_DETECTED: "Roughness fell as it does after resurfacing, so the forecast starts from there",
     Flag.ODD_SURVEY: "A survey is far from the others. It is set aside or, if the latest, discounted",
     Flag.REPEATED_ID: "No date tells this row from another with its id. Totals count one of them",
+    Flag.FAILED_BEFORE: "This lane last measured past a limit and has no recorded works, so it cannot pass",
+    Flag.UNDATED_PREVIOUS: "This survey or the previous one has no date, so the time between them is assumed",
 }
 
 

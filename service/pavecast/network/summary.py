@@ -1,7 +1,5 @@
 """The network summary: what is expected of all the sections together, year by year."""
 
-import re
-
 import numpy as np
 
 from pavecast.columns import Codes, Floats, Labels, Sections
@@ -14,6 +12,7 @@ from pavecast.jobs.forecast.distribution import Z_90
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.forecast.outlook import Expected
 from pavecast.jobs.forecast.state import BORROWED
+from pavecast.network.ordering import natural_order
 from pavecast.network.totals import Total, Weights
 from pavecast.results import Results
 
@@ -130,7 +129,7 @@ class NetworkSummary:
         # Kilometres lead only if they leave no section out, in any group.
         by_length = not counts[:, _WITHOUT_LENGTH].any() and counts[:, _LENGTH_KM].any()
         rows = []
-        for group in [None] if pooled else sorted(self._group_codes, key=_natural_order):
+        for group in [None] if pooled else sorted(self._group_codes, key=natural_order):
             code = 0 if pooled else self._group_codes[group]
             own = {name: total[:, code] for name, total in totals.items()}
             for row in self._years(counts[code].tolist(), own, "km" if by_length else "sections"):
@@ -172,12 +171,3 @@ class NetworkSummary:
             | {name: values and values[year] for name, values in lists.items()}
             for year in range(options.years + 1)
         ]
-
-
-def _natural_order(group: str | None) -> tuple[bool, list[str]]:
-    """District 2 comes before district 10, and a blank last."""
-    parts = re.split(r"([0-9]+)", group or "")
-    return group is None, [
-        *(part.zfill(20) if at % 2 else part for at, part in enumerate(parts)),
-        group or "",
-    ]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import pavecast
 from pavecast.errors import InputError
 from pavecast.fields import FIELDS
-from pavecast.jobs.lanes import road_key
+from pavecast.history.places import road_key
 
 NH148N, DEMO = pavecast.load("nh148n"), pavecast.load("demo-highway40")
 ENDS = ("_low", "", "_high")

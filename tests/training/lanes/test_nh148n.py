@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 
 import pavecast
-from pavecast_training.lanes.default import fit_default, values_of
+from pavecast.jobs.lanes.scales import values_of
+from pavecast_training.lanes.default import fit_default
 from pavecast_training.lanes.folds import random_folds, stretch_folds
 from tests.lane_surveys import model_of, trained_on
 from tests.training.lanes.against_trees import FREE, SERVED, TREES, r2_by_method, read_pairs

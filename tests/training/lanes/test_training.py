@@ -3,8 +3,9 @@ import polars as pl
 import pytest
 
 import pavecast
+from pavecast.jobs.lanes.scales import levels_of, values_of
 from pavecast_training.lanes.card import lanes_bundle
-from pavecast_training.lanes.default import fit_default, levels_of, values_of
+from pavecast_training.lanes.default import fit_default
 from pavecast_training.lanes.pairing import Target
 from pavecast_training.lanes.paper import fit_paper, training_rows
 from pavecast_training.lanes.scores import score

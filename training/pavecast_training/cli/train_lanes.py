@@ -8,14 +8,14 @@ from cyclopts import Parameter
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.terminal import plain_console, print_card
 from pavecast.errors import InputError
-from pavecast.jobs.lanes import Limits
+from pavecast.jobs.lanes.options import LaneLimits
 from pavecast.tables.table import read_sections
 from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name
 from pavecast_training.cli.progress import progress_bar
 from pavecast_training.export.folder import check_destination, write_bundle
 from pavecast_training.lanes.card import lanes_bundle
 from pavecast_training.lanes.pairing import SURVEY_FIELDS, pair_lanes
-from pavecast_training.lanes.training import Settings, train
+from pavecast_training.lanes.training import LaneSettings, train
 from pavecast_training.reports.lanes import lanes_report
 from pavecast_training.synthetic import SYNTHETIC_FIELD, is_synthetic
 
@@ -34,12 +34,13 @@ def train_lanes(
     ] = (),
     indices: Words = (),
     sensitivity: Switch = False,
+    leave_out_survey: Switch = False,
     name: str | None = None,
     about: str = "",
     credit: str | None = None,
     seed: Seed = 0,
     overwrite: Switch = False,
-    limits: Annotated[Limits | None, Parameter(name="*", group="Limits to validate")] = None,
+    limits: Annotated[LaneLimits | None, Parameter(name="*", group="Limits to validate")] = None,
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Learn to predict the other lanes from one, on a survey that covered them all.
@@ -50,6 +51,7 @@ def train_lanes(
     ----------
     file
         A survey with lane, chainage_km and at least one index; road and direction tell carriageways apart.
+        With survey_date, repeat surveys teach how a lane changes.
     out
         The folder for the model.
     surveyed_lane
@@ -62,6 +64,8 @@ def train_lanes(
         Use only these, such as iri_m_km,rut_mm. A row that is scored needs all of the model's.
     sensitivity
         Also retrain the paper's networks without each input, for the report.
+    leave_out_survey
+        Keep no rows of the table in the model. It then needs --previous to know which lanes have failed.
     name
         The model's name in the service. By default, the folder's.
     about
@@ -79,16 +83,17 @@ def train_lanes(
         raise InputError(f"--neurons goes with --paper, and takes counts from 1 to {_MOST_NEURONS}")
     sections = read_sections(file, (*SURVEY_FIELDS, SYNTHETIC_FIELD), table)
     pairs = pair_lanes(sections, surveyed_lane, [index for listed in indices for index in listed.split(",")])
-    settings = Settings(
+    settings = LaneSettings(
         name,
         credit or f"The table {file.name}",
         is_synthetic(sections),
         paper,
         sensitivity,
         seed,
-        limits or Limits(),
+        limits or LaneLimits(),
         dict.fromkeys(pairs.targets, neurons) if neurons else {},
         about,
+        keep_survey=not leave_out_survey,
     )
     with progress_bar("Training") as progress:
         trained = train(pairs, settings, progress)

@@ -12,12 +12,13 @@ from scipy.linalg import block_diag
 
 from pavecast.columns import Codes, Floats
 from pavecast.fields import FIELDS
-from pavecast.jobs.lanes import GRAPH_OUTPUTS, Basis
+from pavecast.jobs.lanes.part import GRAPH_OUTPUTS, Basis
+from pavecast.jobs.lanes.scales import SCALES
 from pavecast_training.export.graph import GraphBuilder
-from pavecast_training.lanes.default import SHIFTS, LaneModel, TargetFit
+from pavecast_training.lanes.default import LaneModel, TargetFit
 from pavecast_training.lanes.intervals import LEAST_SPREAD, Intervals
 from pavecast_training.lanes.kriging import LONGEST_LEVER
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.paper import PaperFit
 from pavecast_training.lanes.places import CARRIAGEWAY_STEPS, carriageway_of, places_of, step_km
 from pavecast_training.networks.network import Network
@@ -36,15 +37,17 @@ class _PlaceTable:
     basis: Codes
     offset: Floats
     slope: Floats
+    # The trained sections' `lat` and `lon` at each row, where the graph takes them.
+    degrees: Floats
 
 
-def lanes_graph(pairs: Pairs, model: LaneModel, intervals: Intervals, paper: PaperFit | None) -> bytes:
+def lanes_graph(pairs: PairedLanes, model: LaneModel, intervals: Intervals, paper: PaperFit | None) -> bytes:
     graph, fits = GraphBuilder("lanes"), [fit for fit in model.fits if fit]
     op, indices = graph.op, pairs.indices
     for name in ("road", "direction", "chainage_km", *indices, *coordinates_of(paper)):
         graph.input(name)
-    table = _place_table(pairs, fits)
-    row = _table_row(graph, table, step_km(pairs), coordinates_of(paper))
+    table = _place_table(pairs, fits, coordinates_of(paper))
+    row = _table_row(graph, table, step_km(pairs))
 
     def looked_up(values: Floats, axis: int = 0) -> str:
         # Single precision halves the file; the runtime widens it once, as it loads.
@@ -52,7 +55,7 @@ def lanes_graph(pairs: Pairs, model: LaneModel, intervals: Intervals, paper: Pap
             "Gather", op("Cast", graph.constant(values, np.float32), to=TensorProto.DOUBLE), row, axis=axis
         )
 
-    shifts, scaling = np.array([[SHIFTS[index]] for index in indices]), model.scaling
+    shifts, scaling = np.array([[SCALES[index].shift] for index in indices]), model.scaling
     surveyed = op("Log", op("Add", _stacked(graph, indices), shifts))
     # The margin keeps the trained extremes inside the range, however the runtime rounds a logarithm.
     held = op("Max", op("Min", surveyed, scaling.high[:, None] + 1e-12), scaling.low[:, None] - 1e-12)
@@ -73,7 +76,12 @@ def lanes_graph(pairs: Pairs, model: LaneModel, intervals: Intervals, paper: Pap
         level = op("Gemm", op("Tanh", linear(hidden[:, :-1].T, hidden[:, -1])), output, level)
     if paper:
         nearby = op("Gather", graph.constant(table.basis == Basis.NEARBY, np.bool_), row)
-        level = op("Where", nearby, _paper_level(graph, pairs, paper), level)
+        # A row that gives its chainage has said where it is, so its coordinates may be left out.
+        filled = {
+            name: op("Where", op("IsNaN", name), op("Gather", degrees, row), name)
+            for name, degrees in zip(coordinates_of(paper), table.degrees.T, strict=True)
+        }
+        level = op("Where", nearby, _paper_level(graph, pairs, paper, filled), level)
 
     spread = op("Max", op("Add", op("Mul", level, intervals.slope), intervals.intercept), LEAST_SPREAD)
     spread = op("Min", spread, intervals.ceiling)
@@ -83,7 +91,8 @@ def lanes_graph(pairs: Pairs, model: LaneModel, intervals: Intervals, paper: Pap
     # prediction, the low end and the high end: slope * beyond, min(beyond, 0) and max(beyond, 0).
     follows = own * [model.slope_beyond(fit) for fit in fits]
     size = op("Abs", beyond)
-    parts = op("Transpose", op("Concat", beyond, size, axis=0))
+    # ONNX Runtime 1.22 would fuse a Transpose into the MatMul after it, and has no such kernel for float64.
+    parts = op("Concat", op("Transpose", beyond), op("Transpose", size), axis=1)
     mixes = [np.vstack([follows, 0 * own]), np.vstack([own, -own]) / 2, np.vstack([own, own]) / 2]
     levels = op("Add", levels, op("MatMul", parts, np.array(mixes)))
 
@@ -115,7 +124,7 @@ def _joined(networks: list[Network]) -> tuple[Floats, Floats]:
     return np.vstack([network.hidden for network in networks]), outputs
 
 
-def _place_table(pairs: Pairs, fits: list[TargetFit]) -> _PlaceTable:
+def _place_table(pairs: PairedLanes, fits: list[TargetFit], coordinates: list[str]) -> _PlaceTable:
     """Carriageways -4 to -2, which an unknown road gives, index the last three entries and find nothing."""
     trained = places_of(pairs)
     reach = int(max(fit.drift.known.reach_steps().max() for fit in fits)) + 1
@@ -129,26 +138,26 @@ def _place_table(pairs: Pairs, fits: list[TargetFit]) -> _PlaceTable:
     places = np.concatenate(spans)
     basis = np.array([fit.drift.known.basis(places) for fit in fits])
     terms = np.array([fit.place_terms(places, known) for fit, known in zip(fits, basis, strict=True)])
-    entries = np.vstack([basis, terms[:, 0], terms[:, 1]]).T
+    known, at = np.unique(trained, return_index=True)
+    is_nearby = (basis == Basis.NEARBY).any(axis=0)
+    degrees = [np.interp(places, known, getattr(pairs, name)[at]) * is_nearby for name in coordinates]
+    entries = np.vstack([basis, terms[:, 0], terms[:, 1], *degrees]).T
     changes = np.append(True, np.any(entries[1:] != entries[:-1], axis=1))
-    distinct_basis, offset, slope = np.hsplit(entries[changes], 3)
-    return _PlaceTable(
-        first, last, start, changes.cumsum() - 1, distinct_basis.astype(np.intp), offset, slope
-    )
+    distinct_basis, *columns = np.hsplit(entries[changes], len(fits) * np.arange(1, 4))
+    return _PlaceTable(first, last, start, changes.cumsum() - 1, distinct_basis.astype(np.intp), *columns)
 
 
-def _table_row(graph: GraphBuilder, table: _PlaceTable, step: float, coordinates: list[str]) -> str:
+def _table_row(graph: GraphBuilder, table: _PlaceTable, step: float) -> str:
     op = graph.op
     carriageway = op("Cast", op("Add", op("Mul", "road", 3.0), "direction"), to=TensorProto.INT64)
     steps = op("Round", op("Div", "chainage_km", step))
-    missing = op("IsNaN", op("Sum", steps, *coordinates) if coordinates else steps)
-    steps = op("Min", op("Where", missing, np.inf, steps), op("Gather", table.last, carriageway))
+    steps = op("Min", op("Where", op("IsNaN", steps), np.inf, steps), op("Gather", table.last, carriageway))
     steps = op("Max", steps, op("Gather", table.first, carriageway))
     entry = op("Add", steps, op("Gather", table.start - table.first, carriageway))
     return op("Gather", graph.constant(table.rows, np.int32), op("Cast", entry, to=TensorProto.INT64))
 
 
-def _paper_level(graph: GraphBuilder, pairs: Pairs, paper: PaperFit) -> str:
+def _paper_level(graph: GraphBuilder, pairs: PairedLanes, paper: PaperFit, filled: dict[str, str]) -> str:
     """The paper's networks, with their scales folded into their weights."""
     op, middle, raw = graph.op, paper.inputs.values.mean(axis=0), []
     for one in paper.networks:
@@ -160,11 +169,12 @@ def _paper_level(graph: GraphBuilder, pairs: Pairs, paper: PaperFit) -> str:
         )
     hidden, output = _joined(raw)
     # Held within the trained range, since what lies beyond it is added for every method alike.
-    inputs = op("Min", _stacked(graph, paper.inputs.names), paper.inputs.values.max(axis=0)[:, None])
+    stacked = _stacked(graph, [filled.get(name, name) for name in paper.inputs.names])
+    inputs = op("Min", stacked, paper.inputs.values.max(axis=0)[:, None])
     inputs = op("Sub", op("Max", inputs, paper.inputs.values.min(axis=0)[:, None]), middle[:, None])
     activations = op("Tanh", op("Gemm", inputs, hidden[:, :-1].T, hidden[:, -1], transA=1))
     values = op("Gemm", activations, output, [network.bias for network in raw])
     low, high, shifts = np.transpose(
-        [(FIELDS[index].low, FIELDS[index].high, SHIFTS[index]) for _, index in pairs.targets]
+        [(FIELDS[index].low, FIELDS[index].high, SCALES[index].shift) for _, index in pairs.targets]
     )
     return op("Log", op("Add", op("Min", op("Max", values, low), high), shifts))

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pavecast.columns import Codes, Floats
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.paper import USUAL_NEURONS, Inputs, possible, train_network
 from pavecast_training.lanes.stepwise import stepwise
 
@@ -18,7 +18,7 @@ _POSITION = ("chainage_km", "lat", "lon")
 _EPOCHS = 100
 
 
-def cross_predict(pairs: Pairs, inputs: Floats, folds: Codes, method: Method) -> Floats:
+def cross_predict(pairs: PairedLanes, inputs: Floats, folds: Codes, method: Method) -> Floats:
     """Each target in each fold, from the other folds."""
     predicted = np.full_like(pairs.measured, np.nan)
     for column, (target, measured) in enumerate(zip(pairs.targets, pairs.measured.T, strict=True)):
@@ -29,7 +29,7 @@ def cross_predict(pairs: Pairs, inputs: Floats, folds: Codes, method: Method) ->
     return predicted
 
 
-def predict_by_alternatives(pairs: Pairs, folds: Codes, seed: int) -> dict[str, Floats]:
+def predict_by_alternatives(pairs: PairedLanes, folds: Codes, seed: int) -> dict[str, Floats]:
     inputs = Inputs.of(pairs)
     placeless = inputs.values[:, [name not in _POSITION for name in inputs.names]]
     methods: dict[str, tuple[Floats, Method]] = {

@@ -3,20 +3,23 @@
 from typing import Any
 
 import numpy as np
+import orjson
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.card import Card, ScoreRow, ScoreTable, TrainedRange
 from pavecast.fields import FIELDS
-from pavecast.jobs.lanes import GRAPH_FILE, LanesPart, Stretch
+from pavecast.jobs.lanes.part import GRAPH_FILE, SURVEY_FILE, LanesPart, Stretch, change_file
 from pavecast_training.export.lanes_graph import coordinates_of, lanes_graph
 from pavecast_training.lanes.alternatives import LINEAR, MEAN
+from pavecast_training.lanes.card_previous import previous_survey_notes, previous_survey_table
 from pavecast_training.lanes.folds import FOLDS
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.places import Known, places_of, step_km
 from pavecast_training.lanes.scores import cell, mean_of_defined, score
-from pavecast_training.lanes.screening import screen
-from pavecast_training.lanes.training import Trained
-from pavecast_training.lanes.validation import CONDITION_ALONE, RANDOM_ROWS, STRETCHES
+from pavecast_training.lanes.screening import USUAL_RULES, screen
+from pavecast_training.lanes.shares import shares_table
+from pavecast_training.lanes.training import TrainedLanes
+from pavecast_training.lanes.validation import CONDITION_ALONE, PAST_THE_ENDS, RANDOM_ROWS, STRETCHES
 
 # About a kilometre: room for the other lanes and for a poor fix.
 _AREA_MARGIN_DEGREES = 0.01
@@ -26,14 +29,14 @@ _METHODS = {
 }
 _BASIS_WORDS = {
     "condition": "from condition alone",
-    "direction": "just past a trained stretch",
+    "direction": "past a trained stretch",
     "trend": "between trained places",
     "nearby": "on trained places",
 }
 _COVERAGE = "Figures are means over the lanes. Each fold's intervals were calibrated on the other folds."
 
 
-def lanes_bundle(trained: Trained) -> Bundle:
+def lanes_bundle(trained: TrainedLanes) -> Bundle:
     pairs, settings = trained.pairs, trained.settings
     part = LanesPart(
         surveyed_lane=pairs.surveyed_lane,
@@ -45,6 +48,7 @@ def lanes_bundle(trained: Trained) -> Bundle:
         coordinates=coordinates_of(trained.paper),
         no_better_than_mean=trained.validation.no_better_than_mean,
         example=_example(pairs, coordinates_of(trained.paper)),
+        section_km=pairs.section_km,
     )
     ranges = {"chainage_km": pairs.chainage_km, **dict(zip(pairs.indices, pairs.surveyed.T, strict=True))}
     lead = f"{settings.about.rstrip('.')}. " if settings.about else ""
@@ -63,11 +67,19 @@ def lanes_bundle(trained: Trained) -> Bundle:
             for name, values in ranges.items()
         ],
         validation=_score_tables(trained),
-        notes=[*_weakness_notes(trained), *_place_notes(pairs), *pairs.notes],
+        notes=[
+            *previous_survey_notes(trained),
+            *_weakness_notes(trained),
+            *_place_notes(pairs),
+            *pairs.notes,
+        ],
         parts={"lanes": part.model_dump(mode="json")},
     )
-    graph = lanes_graph(pairs, trained.model, trained.validation.intervals, trained.paper)
-    return Bundle.sealed(card, {GRAPH_FILE: graph})
+    files = {change_file(index): graph for index, graph in trained.change.graphs.items()}
+    files[GRAPH_FILE] = lanes_graph(pairs, trained.model, trained.validation.intervals, trained.paper)
+    if settings.keep_survey:
+        files[SURVEY_FILE] = orjson.dumps(pairs.last_survey)
+    return Bundle.sealed(card, files)
 
 
 def listed(words: list[str]) -> str:
@@ -79,7 +91,7 @@ def lanes_in_words(lanes: tuple[int, ...]) -> str:
     return f"lane{'s' * (len(lanes) > 1)} {listed(list(map(str, lanes)))}"
 
 
-def stretches_of(pairs: Pairs) -> list[Stretch]:
+def stretches_of(pairs: PairedLanes) -> list[Stretch]:
     places, rows = np.unique(places_of(pairs), return_index=True)
     breaks = np.flatnonzero(np.diff(places) > Known(places, step_km(pairs)).longest_bridged_steps) + 1
     return [
@@ -93,7 +105,7 @@ def stretches_of(pairs: Pairs) -> list[Stretch]:
     ]
 
 
-def target_scores(trained: Trained, setting: str) -> list[dict[str, float]]:
+def target_scores(trained: TrainedLanes, setting: str) -> list[dict[str, float]]:
     """For each target: the model's errors, its coverage and width, and the simple alternatives' errors."""
     held_out, others = trained.validation.settings[setting], trained.alternatives.get(setting)
     rows = []
@@ -110,7 +122,7 @@ def target_scores(trained: Trained, setting: str) -> list[dict[str, float]]:
     return rows
 
 
-def index_scores(trained: Trained, setting: str) -> list[dict[str, float]]:
+def index_scores(trained: TrainedLanes, setting: str) -> list[dict[str, float]]:
     """For each index, the means of its lanes' scores."""
     scores, count = target_scores(trained, setting), len(trained.pairs.indices)
     return [
@@ -119,13 +131,14 @@ def index_scores(trained: Trained, setting: str) -> list[dict[str, float]]:
     ]
 
 
-def _score_tables(trained: Trained) -> dict[str, ScoreTable]:
+def _score_tables(trained: TrainedLanes) -> dict[str, ScoreTable]:
     pairs = trained.pairs
     protocols = {
         STRETCHES: f"Each road was cut into {FOLDS} stretches. Each was predicted, both directions "
         "together, as the service would answer with a model fitted to the rest."
         + " There the regression answers, not the networks."
         * bool(trained.paper),
+        PAST_THE_ENDS: "Each half of each road was predicted by a model fitted to the other half.",
         RANDOM_ROWS: "The 30% of sections that the networks were not trained on."
         if trained.paper
         else f"{FOLDS} folds of random sections, whose neighbours were trained on.",
@@ -149,19 +162,23 @@ def _score_tables(trained: Trained) -> dict[str, ScoreTable]:
         for setting, held_out in trained.validation.settings.items():
             found = screen(pairs, held_out, trained.limits)
             rounded = found._replace(
-                lane_km=round(found.lane_km, 1), skipped_percent=round(found.skipped_percent, 1)
+                lane_km=round(found.lane_km, 1), saved_percent=round(found.saved_percent, 1)
             )
             rows.append({"setting": setting, **rounded._asdict()})
         tables["screening"] = ScoreTable(
             title=f"Survey saved against failures missed, at {limits}",
-            protocol="A lane's section is skipped if no held-out interval straddles a limit. It is missed if "
-            "it was skipped as passing and its measurement fails.",
+            protocol="With no previous survey. Sections whose held-out interval straddles a limit are merged "
+            f"into runs of at least {USUAL_RULES.least_run_km:g} km, with gaps of at least "
+            f"{USUAL_RULES.least_gap_km:g} km, and the rest is saved. A section is missed if it was passed, "
+            "lies in no run, and its measurement fails.",
             rows=rows,
         )
-    return tables
+    if previous := previous_survey_table(trained.change, pairs.indices):
+        tables["previous_survey"] = previous
+    return tables | {"shares": shares_table(trained)}
 
 
-def _weakness_notes(trained: Trained) -> list[str]:
+def _weakness_notes(trained: TrainedLanes) -> list[str]:
     pairs, notes = trained.pairs, []
     for index in pairs.indices:
         where = []
@@ -173,7 +190,7 @@ def _weakness_notes(trained: Trained) -> list[str]:
     return notes
 
 
-def _place_notes(pairs: Pairs) -> list[str]:
+def _place_notes(pairs: PairedLanes) -> list[str]:
     if None not in pairs.roads:
         return []
     return [
@@ -182,7 +199,7 @@ def _place_notes(pairs: Pairs) -> list[str]:
     ]
 
 
-def _unnamed_road_area(pairs: Pairs) -> dict[str, tuple[float, float]]:
+def _unnamed_road_area(pairs: PairedLanes) -> dict[str, tuple[float, float]]:
     unnamed = np.array([road is None for road in pairs.roads])[pairs.road]
     return {
         name: (round(known.min() - _AREA_MARGIN_DEGREES, 3), round(known.max() + _AREA_MARGIN_DEGREES, 3))
@@ -191,7 +208,7 @@ def _unnamed_road_area(pairs: Pairs) -> dict[str, tuple[float, float]]:
     }
 
 
-def _example(pairs: Pairs, coordinates: list[str]) -> dict[str, Any]:
+def _example(pairs: PairedLanes, coordinates: list[str]) -> dict[str, Any]:
     """A trained place with the median condition, so that no row of the survey is given away."""
     row = pairs.size // 2
     example = {

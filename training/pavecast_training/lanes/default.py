@@ -3,16 +3,16 @@
 It works on levels, log(index + shift). The ONNX graph holds the same terms.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from pavecast.columns import Codes, Floats
-from pavecast.fields import FIELDS
-from pavecast.jobs.lanes import Basis
+from pavecast.jobs.lanes.part import Basis
+from pavecast.jobs.lanes.scales import levels_of
 from pavecast_training.lanes.kriging import Drift, Kriging, lever
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.places import (
     CARRIAGEWAY_STEPS,
     STEPS_A_SECTION,
@@ -21,38 +21,18 @@ from pavecast_training.lanes.places import (
     step_km,
 )
 from pavecast_training.networks.bayesian import fit_network
-from pavecast_training.networks.network import Network
+from pavecast_training.networks.network import Network, mean_network
 
-# Errors are about constant below an index's shift, and in proportion to the index above it.
-SHIFTS = {
-    "iri_m_km": 0.0,
-    "rut_mm": 20.0,
-    "crack_index": 100.0,
-    "crack_pct": 5.0,
-    "ravelling_pct": 1.0,
-    "texture_mm": 0.5,
-    "psi": 50.0,
-    "pcr": 1000.0,
-}
 _NETWORKS, _NEURONS, _BLOCK_SECTIONS = 5, 3, 15
 # Standardised values are brought to about [-1, 1] for the networks.
 _NETWORK_SCALE = 0.5
 _LEAST_NETWORK_GAIN = 0.005
 _NOISE_GROWTH, _OUTLIER_DEVIATIONS = 0.3, 2.5
-
-
-def levels_of(values: Floats, indices: tuple[str, ...]) -> Floats:
-    """The last axis runs through `indices`, once or for each lane."""
-    shifts: Floats = np.resize([SHIFTS[index] for index in indices], values.shape[-1])
-    return np.log(values + shifts)
-
-
-def values_of(levels: Floats, indices: tuple[str, ...]) -> Floats:
-    """The inverse of `levels_of`, held within each index's physical range."""
-    table = [(SHIFTS[index], FIELDS[index].low, FIELDS[index].high) for index in indices]
-    shift, low, high = np.resize(table, (levels.shape[-1], 3)).T
-    values: Floats = np.clip(np.exp(levels) - shift, low, high)
-    return values
+# An index is mostly spikes above this kurtosis. A normal distribution has 3.
+_SPIKY_KURTOSIS = 13.0
+# For such an index: the plain line's share of the prediction, the weight in rows that holds its slopes on
+# the other indices at zero, and how far each lane's slopes are drawn to the mean of the lanes'.
+_LINE_SHARE, _LINE_RIDGE_ROWS, _LINE_POOLING = 0.8, 30.0, 0.7
 
 
 @dataclass(frozen=True)
@@ -83,11 +63,11 @@ class TargetFit:
     network: Network
     drift: Drift
     deviation: float
+    is_spiky: bool
 
     def place_terms(self, places: Codes, basis: Codes) -> Floats:
         """What each place adds to the level, and to the slope on the surveyed lane's same index."""
-        carriageway, trend, local = self.drift.at(places)
-        terms: Floats = carriageway * (basis >= Basis.DIRECTION) + (trend + local) * (basis >= Basis.TREND)
+        terms: Floats = self.drift.at(places).sum(axis=0) * (basis >= Basis.DIRECTION)
         return terms * self.deviation
 
     def level(self, inputs: Floats, places: Codes, basis: Codes) -> Floats:
@@ -95,6 +75,17 @@ class TargetFit:
         by_condition = inputs @ self.coefficients + self.intercept + self.network.predict(inputs)
         level: Floats = by_condition + offset + slope * lever(inputs[:, self.own])
         return level
+
+    def blended(self, coefficients: Floats, intercept: float, share: float) -> Self:
+        """A weighted mean of this fit and a line, which has that share."""
+        rest = 1 - share
+        return replace(
+            self,
+            coefficients=rest * self.coefficients + share * coefficients,
+            intercept=rest * self.intercept + share * intercept,
+            network=self.network.times(rest),
+            deviation=rest * self.deviation,
+        )
 
 
 @dataclass(frozen=True)
@@ -104,12 +95,12 @@ class LaneModel:
     scaling: Scaling
     fits: list[TargetFit | None]
 
-    def basis(self, pairs: Pairs) -> Codes:
+    def basis(self, pairs: PairedLanes) -> Codes:
         places = places_of(pairs)
         unknown = np.full(pairs.size, Basis.CONDITION)
         return np.column_stack([fit.drift.known.basis(places) if fit else unknown for fit in self.fits])
 
-    def levels(self, pairs: Pairs, basis: Codes) -> Floats:
+    def levels(self, pairs: PairedLanes, basis: Codes) -> Floats:
         """The prediction, with a column for each target."""
         surveyed, places = levels_of(pairs.surveyed, pairs.indices), places_of(pairs)
         inputs = self.scaling(surveyed)
@@ -122,31 +113,65 @@ class LaneModel:
         return levels
 
     def slope_beyond(self, fit: TargetFit) -> float:
-        """How closely a lane follows the surveyed one past the trained range."""
-        return float(np.clip(fit.coefficients[fit.own] / self.scaling.deviation[fit.own], 0, 1))
+        """How closely a lane follows the surveyed one past the trained range. A record spike it may not."""
+        slope = float(np.clip(fit.coefficients[fit.own] / self.scaling.deviation[fit.own], 0, 1))
+        return slope / 2 if fit.is_spiky else slope
 
 
-def fit_default(pairs: Pairs, seed: int, *, networks: bool = True) -> LaneModel:
+def fit_default(pairs: PairedLanes, seed: int, *, networks: bool = True) -> LaneModel:
     surveyed, places = levels_of(pairs.surveyed, pairs.indices), places_of(pairs)
     scaling = Scaling.of(surveyed)
-    inputs, fits = scaling(surveyed), []
-    for target, levels in enumerate(levels_of(pairs.measured, pairs.indices).T):
+    inputs, measured = scaling(surveyed), levels_of(pairs.measured, pairs.indices)
+    is_spiky = np.mean(inputs**4, axis=0) > _SPIKY_KURTOSIS
+    fits: list[TargetFit | None] = []
+    for target, levels in enumerate(measured.T):
         rows, own = ~np.isnan(levels), target % len(pairs.indices)
-        random = np.random.default_rng([seed, target]) if networks else None
+        random = np.random.default_rng([seed, target]) if networks and not is_spiky[own] else None
         fits.append(
-            _fit_target(inputs[rows], levels[rows], places[rows], step_km(pairs), own, random)
+            _fit_target(inputs[rows], levels[rows], places[rows], step_km(pairs), own, is_spiky[own], random)
             if rows.any()
             else None
         )
+    for own in np.flatnonzero(is_spiky).tolist():
+        fitted = {target: fit for target, fit in enumerate(fits) if fit and fit.own == own}
+        lines = _pooled_lines(inputs, measured[:, list(fitted)], own) if fitted else []
+        for (target, fit), line in zip(fitted.items(), lines, strict=True):
+            fits[target] = fit.blended(*line, _LINE_SHARE)
     return LaneModel(scaling, fits)
 
 
+def _pooled_lines(inputs: Floats, lanes: Floats, own: int) -> list[tuple[Floats, float]]:
+    """Each lane's slopes and intercept by least squares.
+
+    A few spikes are all that such an index has to teach, so none is discounted, and the lanes share them.
+    """
+    ridge = np.diag(np.where(np.arange(inputs.shape[1]) == own, 1.0, _LINE_RIDGE_ROWS))
+    slopes, centres = [], []
+    for levels in lanes.T:
+        known, values = inputs[~np.isnan(levels)], levels[~np.isnan(levels)]
+        centred = known - known.mean(axis=0)
+        slopes.append(np.linalg.solve(centred.T @ centred + ridge, centred.T @ values))
+        centres.append((known.mean(axis=0), values.mean()))
+    pooled = (1 - _LINE_POOLING) * np.array(slopes) + _LINE_POOLING * np.mean(slopes, axis=0)
+    return [
+        (slope, float(level - centre @ slope)) for slope, (centre, level) in zip(pooled, centres, strict=True)
+    ]
+
+
 def _fit_target(
-    inputs: Floats, levels: Floats, places: Codes, step: float, own: int, random: np.random.Generator | None
+    inputs: Floats,
+    levels: Floats,
+    places: Codes,
+    step: float,
+    own: int,
+    is_spiky: bool,
+    random: np.random.Generator | None,
 ) -> TargetFit:
     mean, deviation = float(levels.mean()), float(levels.std()) + 1e-12
     targets = (levels - mean) / deviation
-    kriging = Kriging(places, step, inputs, own, _robust_weights(inputs[:, own], targets))
+    # A slope that drifted would be set by the nearest spike alone.
+    weights = _robust_weights(inputs[:, own], targets)
+    kriging = Kriging(places, step, inputs, own, weights, slope_drifts=not is_spiky)
     drift = kriging.fit(targets, kriging.most_probable_settings(targets))
     network = Network(np.empty((0, inputs.shape[1] + 1)), np.empty(0), 0.0)
     if random:
@@ -161,8 +186,8 @@ def _fit_target(
             drift = kriging.fit(targets - unseen, kriging.most_probable_settings(targets - unseen))
     # Half the variance turns the median that a logarithm yields into a mean.
     intercept = mean + deviation * drift.coefficients[-1] + deviation**2 * drift.noise_variance / 2
-    network = Network(network.hidden, network.output * deviation, network.bias * deviation)
-    return TargetFit(own, drift.coefficients[:-1] * deviation, intercept, network, drift, deviation)
+    network = network.times(deviation)
+    return TargetFit(own, drift.coefficients[:-1] * deviation, intercept, network, drift, deviation, is_spiky)
 
 
 def _robust_weights(own: Floats, targets: Floats) -> Floats:
@@ -198,8 +223,6 @@ def _helpful_networks(
     gains = np.bincount(share, residuals**2 - (residuals - weight * unseen) ** 2)
     if gains.sum() - gains.max() <= _LEAST_NETWORK_GAIN * (residuals @ residuals):
         return None
-    hidden = np.vstack([member.hidden for member in members])
-    hidden[:, :-1] *= _NETWORK_SCALE
-    each = weight * scale / _NETWORKS
-    output = np.concatenate([member.output for member in members]) * each
-    return Network(hidden, output, sum(member.bias for member in members) * each), weight * unseen
+    mean = mean_network(members).times(weight * scale)
+    mean.hidden[:, :-1] *= _NETWORK_SCALE
+    return mean, weight * unseen

@@ -3,31 +3,31 @@
 import numpy as np
 
 from pavecast.columns import Codes
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.places import places_of
 
 FOLDS = 5
 
 
-def stretch_folds(pairs: Pairs) -> Codes:
+def stretch_folds(pairs: PairedLanes, count: int = FOLDS) -> Codes:
     """Cut each road into contiguous stretches of equally many rows, both directions together."""
     folds = np.empty(pairs.size, np.intp)
     for road in np.unique(pairs.road):
         chainage_km = pairs.chainage_km[pairs.road == road]
         rank = np.searchsorted(np.sort(chainage_km), chainage_km)
-        folds[pairs.road == road] = (rank * FOLDS // len(rank) + road) % FOLDS
+        folds[pairs.road == road] = (rank * count // len(rank) + road) % count
     return folds
 
 
-def shuffled_places(pairs: Pairs, seed: int) -> Codes:
+def shuffled_places(pairs: PairedLanes, seed: int) -> Codes:
     """A random rank for each place. Repeat surveys of a place share one, so they cannot leak."""
     place = np.unique(places_of(pairs), return_inverse=True)[1]
     return np.random.default_rng(seed).permutation(place.max() + 1)[place]
 
 
-def random_folds(pairs: Pairs, seed: int) -> Codes:
+def random_folds(pairs: PairedLanes, seed: int) -> Codes:
     return shuffled_places(pairs, seed) % FOLDS
 
 
-def road_folds(pairs: Pairs) -> Codes:
+def road_folds(pairs: PairedLanes) -> Codes:
     return np.unique(pairs.road, return_inverse=True)[1] % FOLDS

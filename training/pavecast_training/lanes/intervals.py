@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pavecast.columns import Codes, Floats, Mask
-from pavecast.jobs.lanes import Basis
+from pavecast.jobs.lanes.part import Basis
 
 _TAIL = 0.05
 _FEWEST_ERRORS = 20
@@ -15,12 +15,15 @@ LEAST_SPREAD = 0.25
 # The rows of a stretch err together, and a handful of stretches understates how far off the next can be.
 # So the error that a fold's rows share is enlarged by this part, about what Student's t asks of five.
 _FOLD_ALLOWANCE = 0.5
+# Stretches also differ in how large their errors are. The interval grows by that same part of their
+# relative standard deviation, counted up to this much.
+_MOST_FOLD_VARIATION = 0.3
 # Knowing less of a place must widen its interval, whatever a small sample says.
 _LEAST_WIDENING = {Basis.TREND: 1.02, Basis.DIRECTION: 1.0, Basis.CONDITION: 1.1}
 
 
 @dataclass(frozen=True)
-class Trial:
+class LaneTrial:
     """Levels predicted for rows that the model had not seen; NaN where there was no prediction."""
 
     folds: Codes
@@ -29,7 +32,7 @@ class Trial:
 
 
 # For each basis, the trials that stand for its use, best first.
-Evidence = Mapping[Basis, Sequence[Trial]]
+Evidence = Mapping[Basis, Sequence[LaneTrial]]
 
 
 @dataclass(frozen=True)
@@ -52,20 +55,20 @@ class Intervals:
         return levels + self.multiples[:, basis, np.arange(basis.shape[1])] * self.spread(levels)
 
 
-class Witnesses(NamedTuple):
-    """Some rows of a trial, for one target."""
+class HeldOutLevels(NamedTuple):
+    """The rows of a trial that count for one target and basis, with their predictions."""
 
     rows: Mask
     levels: Floats
     folds: Codes
 
 
-def witnesses(evidence: Evidence, basis: Basis, target: int, rows: Mask) -> Witnesses | None:
+def held_out_levels(evidence: Evidence, basis: Basis, target: int, rows: Mask) -> HeldOutLevels | None:
     """From the best trial that has enough of `rows` on this basis."""
     for trial in evidence[basis]:
         found = rows & (trial.basis[:, target] == basis) & ~np.isnan(trial.levels[:, target])
         if np.count_nonzero(found) >= _FEWEST_ERRORS:
-            return Witnesses(found, trial.levels[found, target], trial.folds[found])
+            return HeldOutLevels(found, trial.levels[found, target], trial.folds[found])
     return None
 
 
@@ -75,7 +78,9 @@ def calibrate(evidence: Evidence, measured_levels: Floats, rows: Mask) -> Interv
     lines, multiples = np.full((3, targets), np.nan), np.full((2, len(Basis), targets), np.nan)
     for target, measured in enumerate(measured_levels.T):
         usable = rows & ~np.isnan(measured)
-        seen = {basis: found for basis in Basis if (found := witnesses(evidence, basis, target, usable))}
+        seen = {
+            basis: found for basis in Basis if (found := held_out_levels(evidence, basis, target, usable))
+        }
         if not seen:
             continue
         intercept, slope, ceiling = lines[:, target] = _spread_line(measured, list(seen.values()))
@@ -89,7 +94,7 @@ def calibrate(evidence: Evidence, measured_levels: Floats, rows: Mask) -> Interv
     return Intervals(lines[0], lines[1], lines[2], multiples)
 
 
-def _spread_line(measured: Floats, seen: list[Witnesses]) -> tuple[float, float, float]:
+def _spread_line(measured: Floats, seen: list[HeldOutLevels]) -> tuple[float, float, float]:
     """The size of an error against the level, with each basis's errors brought to a mean size of 1."""
     errors = [np.abs(measured[found.rows] - found.levels) + 1e-9 for found in seen]
     sizes = np.concatenate([one / one.mean() for one in errors])
@@ -102,6 +107,10 @@ def _spread_line(measured: Floats, seen: list[Witnesses]) -> tuple[float, float,
 def _multiples(scores: Floats, folds: Codes) -> tuple[float, float]:
     """Weibull's positions allow for a small sample. The interval always holds the prediction."""
     fold = np.unique(folds, return_inverse=True)[1]
-    scores = scores + _FOLD_ALLOWANCE * (np.bincount(fold, scores) / np.bincount(fold))[fold]
-    low, high = np.quantile(scores, [_TAIL, 1 - _TAIL], method="weibull")
+    shared = (np.bincount(fold, scores) / np.bincount(fold))[fold]
+    sizes = np.bincount(fold, np.abs(scores)) / np.bincount(fold)
+    widening = 1 + _FOLD_ALLOWANCE * min(sizes.std() / (sizes.mean() + 1e-12), _MOST_FOLD_VARIATION)
+    # The next stretch is as likely to be off the other way.
+    scores = np.concatenate([scores - shared + sign * (1 + _FOLD_ALLOWANCE) * shared for sign in (1, -1)])
+    low, high = widening * np.quantile(scores, [_TAIL, 1 - _TAIL], method="weibull")
     return min(low, -1e-9), max(high, 1e-9)

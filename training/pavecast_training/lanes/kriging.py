@@ -1,8 +1,8 @@
 """Linear regression whose level and slope drift along the road.
 
-Each is a sum of three Gauss-Markov processes: one constant over a carriageway, a trend over kilometres, and
-a local one over a few sections. Their precision matrix is banded, so time is linear in the rows. Their
-variances are those of greatest evidence, under weak priors.
+Each is a sum of three Gauss-Markov processes: one constant over a carriageway, a trend over tens of
+kilometres, and a local one over a few sections. Their precision matrix is banded, so time is linear in the
+rows. Their variances are those of greatest evidence, under weak priors.
 """
 
 from dataclasses import dataclass
@@ -16,10 +16,10 @@ from pavecast_training.lanes.places import STEPS_A_SECTION, Known
 
 # The processes, in order: level and slope of the carriageway, of the trend, and of the local departure.
 _PROCESSES = 6
-_CARRIAGEWAY_KM, _TREND_KM, _LEAST_TREND_SECTIONS = 1e5, 8.0, 20
+_CARRIAGEWAY_KM, _TREND_KM, _LEAST_TREND_SECTIONS = 1e5, 60.0, 20
 # Prior medians: each process's variance and that of the other indices' coefficients, as multiples of the
 # noise's variance; then the local length in sections.
-_PRIOR = np.log([2.0, 0.1, 0.3, 0.3, 0.6, 0.05, 0.02, 4.0])
+_PRIOR = np.log([2.0, 0.1, 1.0, 0.3, 0.6, 0.05, 0.02, 4.0])
 _PRIOR_DEVIATION = np.array([1.5, 1.0, 1.0, 0.7, 1.5, 0.7, 1.5, 0.5])
 _MOST_DEVIATIONS = 4.0
 _FREE_VARIANCE = 100.0
@@ -29,6 +29,11 @@ LONGEST_LEVER = 4.0
 def lever(own: Floats) -> Floats:
     """What a drifting slope multiplies. Ordinary sections set that slope, so a spike must not magnify it."""
     return own.clip(-LONGEST_LEVER, LONGEST_LEVER)
+
+
+def _coarse(steps: Floats) -> Floats:
+    """To the nearest half power of two."""
+    return np.asarray(np.exp2(np.rint(2 * np.log2(steps + 1)) / 2) - 1)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,9 @@ class Drift:
     def at(self, places: Codes) -> Floats:
         """Shape [3, 2, places]: the level and slope of the carriageway, the trend and the local departure."""
         before, after, behind, ahead = self.known.neighbours(places)
+        # Far from the data they hardly change, and coarse distances keep the graph's table short.
+        is_far = behind + ahead > self.known.longest_bridged_steps
+        behind, ahead = (np.where(is_far, _coarse(steps), steps) for steps in (behind, ahead))
         back, forth = (np.exp(-steps[:, None] / self.lengths_in_steps) for steps in (behind, ahead))
         weighted = back * (1 - forth**2) * self.values[before] + forth * (1 - back**2) * self.values[after]
         processes: Floats = (weighted / (1 - (back * forth) ** 2)).T.reshape(3, 2, -1)
@@ -54,13 +62,15 @@ class Drift:
 class Kriging:
     """The sums that stay the same while the variances are searched for."""
 
-    def __init__(self, places: Codes, step_km: float, inputs: Floats, own: int, weights: Floats) -> None:
+    def __init__(
+        self, places: Codes, step_km: float, inputs: Floats, own: int, weights: Floats, *, slope_drifts: bool
+    ) -> None:
         """`inputs` are standardised, and the slope that drifts is that of their column `own`."""
         known, self._knot = np.unique(places, return_inverse=True)
         self._known, self._own = Known(known, step_km), own
         self._roots = np.sqrt(weights)
         self._design = np.column_stack([inputs, np.ones(len(places))]) * self._roots[:, None]
-        level_and_slope = np.column_stack([self._roots, self._roots * lever(inputs[:, own])])
+        level_and_slope = np.column_stack([self._roots, self._roots * lever(inputs[:, own]) * slope_drifts])
         self._loadings = np.tile(level_and_slope, _PROCESSES // 2)
         self._band = np.zeros((len(known), _PROCESSES, _PROCESSES + 1))
         for offset in range(_PROCESSES):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,8 @@ from pavecast.checks import check
 from pavecast.columns import Codes, Floats, Mask, Sections
 from pavecast.errors import InputError, quoted
 from pavecast.fields import FIELDS, LANE_INDICES
-from pavecast.jobs.lanes import checked_direction, road_key
+from pavecast.history.lane_record import SAME_SURVEY_DAYS
+from pavecast.history.places import checked_direction, road_key
 
 FEWEST_SECTIONS = 30
 _OPTIONAL = ("road", "direction", "survey_date", "length_km", "lat", "lon", *LANE_INDICES)
@@ -19,8 +20,6 @@ SURVEY_FIELDS = (
     *(FIELDS[name].as_required() for name in ("lane", "chainage_km")),
     *(FIELDS[name] for name in _OPTIONAL),
 )
-# Lanes are often driven on different days; only a longer pause on a road starts a new survey.
-_DAYS_BETWEEN_SURVEYS = 60
 _PAIRING_SHARE_OF_SECTION = 0.3
 # Rows of one lane that lie closer than this are repeat runs over one section.
 _SHORTEST_SECTION_KM = 0.005
@@ -35,10 +34,11 @@ class Target(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pairs:
+class PairedLanes:
     """`surveyed` has a column for each index, and `measured` one for each target, with NaN in its gaps.
 
-    `road` is a position in `roads`. `direction` is 0 where the table has none.
+    `road` is a position in `roads`. `direction` is 0 where the table has none. `survey` counts a road's
+    surveys from 0, and `day` is NaN with no date. `last_survey` has the table's latest rows, paired or not.
     """
 
     surveyed_lane: int
@@ -47,6 +47,9 @@ class Pairs:
     roads: tuple[str | None, ...]
     section_km: float
     notes: tuple[str, ...]
+    last_survey: dict[str, list[Any]]
+    survey: Codes
+    day: Floats
     road: Codes
     direction: Floats
     chainage_km: Floats
@@ -69,13 +72,14 @@ class Pairs:
         return replace(self, **arrays)  # type: ignore[arg-type]
 
 
-def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = ()) -> Pairs:
+def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = ()) -> PairedLanes:
     """Pair each section of the surveyed lane with the nearest of each other lane, in the same survey.
 
     `indices` narrows the indices used. The notes account for every row that was left out.
     """
     notes: list[str] = []
-    rows, roads = _good_rows(sections, notes)
+    runs, roads = _good_rows(sections, notes)
+    rows = _averaged(runs, notes)
     is_surveyed = pl.col("lane") == surveyed_lane
     found = rows["lane"].unique().sort().to_list()
     if surveyed_lane not in found or len(found) < 2:
@@ -117,13 +121,17 @@ def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = 
         raise InputError(
             f"Lane {surveyed_lane} is the same in every section, so nothing can be learned from it"
         )
-    pairs = Pairs(
+    lanes, names = np.array(lanes)[kept_lanes].tolist(), np.array(names)[kept].tolist()
+    pairs = PairedLanes(
         surveyed_lane,
-        tuple(np.array(lanes)[kept_lanes].tolist()),
-        tuple(np.array(names)[kept].tolist()),
+        tuple(lanes),
+        tuple(names),
         roads,
         section_km,
         tuple(notes),
+        _last_survey(runs, roads, surveyed_lane, lanes, names, section_km),
+        base["survey"].to_numpy().astype(np.intp),
+        base["survey_date"].to_numpy(),
         base["road"].to_numpy(),
         base["direction"].to_numpy(),
         base["chainage_km"].to_numpy(),
@@ -137,7 +145,7 @@ def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = 
 
 
 def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tuple[str | None, ...]]:
-    """The rows without faults, by chainage, with repeat runs averaged; and the roads' names."""
+    """The rows without faults, and the roads' names."""
     check(sections, SURVEY_FIELDS)
     direction = checked_direction(sections)
     faults = pl.Series("reason", sections.faults.messages().tolist(), pl.String).drop_nulls()
@@ -154,7 +162,7 @@ def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tupl
         "road": np.array([numbers.get(road_key(name), -1) for name in spellings], np.intp)[road.codes],
         "direction": direction,
     }
-    new_survey = (pl.col("survey_date").diff() > _DAYS_BETWEEN_SURVEYS).fill_null(False)
+    new_survey = (pl.col("survey_date").diff() > SAME_SURVEY_DAYS).fill_null(False)
     rows = (
         pl.DataFrame(columns, nan_to_null=True)
         .filter(~sections.faults.failed)
@@ -162,13 +170,46 @@ def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tupl
         .with_columns(pl.col("lane").cast(int), pl.col("chainage_km").round(6))
         .with_columns(survey=new_survey.cum_sum().over("road"))
     )
+    return rows, tuple(names[key] for key in numbers)
+
+
+def _averaged(rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """By chainage, with repeat runs as one row."""
     single = rows.group_by("chainage_km", *_RUN, "lane").mean().sort("chainage_km", *_RUN, "lane")
     if single.height < rows.height:
         notes.append(
             f"Rows averaged with another of the same place and lane: {rows.height - single.height:,}. "
             "If they are not repeat runs, tell them apart with a road, direction or survey_date column."
         )
-    return single, tuple(names[key] for key in numbers)
+    return single
+
+
+def _last_survey(
+    rows: pl.DataFrame,
+    roads: Sequence[str | None],
+    surveyed_lane: int,
+    lanes: list[int],
+    indices: list[str],
+    section_km: float,
+) -> dict[str, list[Any]]:
+    """Each lane's last measurement of each index at each place, and the surveyed lane's in those surveys."""
+    survey, place = pl.col("survey"), ("road", "direction", "chainage_km")
+    is_last = [
+        survey == survey.filter(pl.col(index).is_not_null()).max().over(*place, "lane") for index in indices
+    ]
+    is_undated = pl.col("survey_date").is_null()
+    last = rows.filter(pl.col("lane").is_in(lanes)).filter(pl.any_horizontal(*is_last, is_undated))
+    # Lanes need not start on the same metre, so the surveyed one is kept for a few sections around.
+    block = (pl.col("chainage_km") // (4 * section_km)).cast(int).alias("block")
+    blocks = pl.concat(last.select(*_RUN, block + step) for step in (-1, 0, 1))
+    beside = rows.filter(pl.col("lane") == surveyed_lane).with_columns(block)
+    kept = (
+        pl.concat([last, beside.join(blocks, on=blocks.columns, how="semi").drop("block")])
+        .select(*place, "lane", "survey_date", "length_km", *indices)
+        .sort(pl.all())
+    )
+    columns = kept.with_columns(pl.col("direction").replace(0, None)).to_dict(as_series=False)
+    return columns | {"road": [roads[number] for number in columns["road"]]}
 
 
 def _surveyed_indices(base: pl.DataFrame, wanted: Sequence[str], notes: list[str]) -> list[str]:

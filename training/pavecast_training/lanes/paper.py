@@ -8,11 +8,11 @@ import numpy as np
 
 from pavecast.columns import Floats, Mask
 from pavecast.fields import FIELDS
-from pavecast.jobs.lanes import Basis
-from pavecast_training.lanes.default import levels_of
+from pavecast.jobs.lanes.part import Basis
+from pavecast.jobs.lanes.scales import levels_of
 from pavecast_training.lanes.folds import FOLDS, shuffled_places
-from pavecast_training.lanes.intervals import Trial
-from pavecast_training.lanes.pairing import Pairs, Target
+from pavecast_training.lanes.intervals import LaneTrial
+from pavecast_training.lanes.pairing import PairedLanes, Target
 from pavecast_training.lanes.scores import varies
 from pavecast_training.networks.bayesian import MOST_EPOCHS, NetworkFit, fit_network
 from pavecast_training.networks.network import Network
@@ -32,7 +32,7 @@ class Inputs:
     values: Floats
 
     @classmethod
-    def of(cls, pairs: Pairs) -> Self:
+    def of(cls, pairs: PairedLanes) -> Self:
         columns = {
             "direction": pairs.direction,
             "chainage_km": pairs.chainage_km,
@@ -89,7 +89,7 @@ def possible(values: Floats, index: str) -> Floats:
     return values.clip(FIELDS[index].low, FIELDS[index].high)
 
 
-def training_rows(pairs: Pairs, seed: int) -> Mask:
+def training_rows(pairs: PairedLanes, seed: int) -> Mask:
     """The 70% of a 70/30 split."""
     rank = shuffled_places(pairs, seed)
     return np.asarray(rank < _TRAINING_SHARE * (rank.max() + 1))
@@ -105,14 +105,14 @@ class PaperFit:
     networks: list[PaperNetwork]
     predicted: Floats
 
-    def trial(self, pairs: Pairs, seed: int) -> Trial:
+    def trial(self, pairs: PairedLanes, seed: int) -> LaneTrial:
         """The test rows, in folds so that coverage is measured away from calibration."""
         levels = np.where(self.training[:, None], np.nan, levels_of(self.predicted, pairs.indices))
-        return Trial(shuffled_places(pairs, seed) % FOLDS, np.full(levels.shape, Basis.NEARBY), levels)
+        return LaneTrial(shuffled_places(pairs, seed) % FOLDS, np.full(levels.shape, Basis.NEARBY), levels)
 
 
 def fit_paper(
-    pairs: Pairs, neurons: Mapping[Target, Sequence[int]], seed: int, step_done: Callable[[], None]
+    pairs: PairedLanes, neurons: Mapping[Target, Sequence[int]], seed: int, step_done: Callable[[], None]
 ) -> PaperFit:
     """Choose among sizes and restarts by Bayesian evidence, so the test rows take no part."""
     inputs, training = Inputs.of(pairs), training_rows(pairs, seed)

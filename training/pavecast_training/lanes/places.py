@@ -5,23 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from pavecast.columns import Codes, Floats
-from pavecast.jobs.lanes import Basis
-from pavecast_training.lanes.pairing import Pairs
+from pavecast.jobs.lanes.part import Basis
+from pavecast_training.lanes.pairing import PairedLanes
 
 # Carriageways lie so far apart on the axis that nothing reaches from one to the next.
 CARRIAGEWAY_STEPS = 2**40
 STEPS_A_SECTION = 2
 _NEARBY_STEPS = 2 * STEPS_A_SECTION
 _LONGEST_BRIDGED_GAP_KM = 8.0
-# Validation predicts this share of the trained length beyond each end, so no more is claimed.
-_DIRECTION_REACH_SHARE = 0.25
 
 
-def step_km(pairs: Pairs) -> float:
+def step_km(pairs: PairedLanes) -> float:
     return pairs.section_km / STEPS_A_SECTION
 
 
-def places_of(pairs: Pairs) -> Codes:
+def places_of(pairs: PairedLanes) -> Codes:
     """Carriageway 3 * road + direction, then the chainage in steps."""
     carriageway = 3 * pairs.road + pairs.direction.astype(np.intp)
     return carriageway * CARRIAGEWAY_STEPS + np.rint(pairs.chainage_km / step_km(pairs)).astype(np.intp)
@@ -50,12 +48,15 @@ class Known:
         return max(_LONGEST_BRIDGED_GAP_KM / self.step_km, 2 * _NEARBY_STEPS)
 
     def reach_steps(self) -> Floats:
-        """For each known place, how far from it its direction's level is trusted."""
+        """For each known place, how far from it the carriageway's level is trusted.
+
+        Validation predicts half a road from the other half, so no more than the trained length is claimed.
+        """
         _, carriageway, counts = np.unique(
             carriageway_of(self.places), return_inverse=True, return_counts=True
         )
         trained_steps = STEPS_A_SECTION * counts[carriageway]
-        return np.asarray(np.maximum(_DIRECTION_REACH_SHARE * trained_steps, self.longest_bridged_steps))
+        return np.asarray(np.maximum(trained_steps, self.longest_bridged_steps))
 
     def basis(self, places: Codes) -> Codes:
         before, after, behind, ahead = self.neighbours(places)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pavecast.columns import Codes, Floats
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.paper import Inputs, train_network, training_rows
 from pavecast_training.lanes.scores import score
 
@@ -34,7 +34,7 @@ def ranks(influence: Floats) -> Codes:
 
 
 def measure_sensitivity(
-    pairs: Pairs, neurons: Sequence[int], seed: int, step_done: Callable[[], None]
+    pairs: PairedLanes, neurons: Sequence[int], seed: int, step_done: Callable[[], None]
 ) -> Sensitivity:
     """As published, scores take in all rows. The full network is retrained on the same splits."""
     inputs = Inputs.of(pairs)

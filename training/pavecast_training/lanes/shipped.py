@@ -1,14 +1,15 @@
 """Builds the two lane models that ship with Pavecast."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pavecast.columns import Sections
 from pavecast.tables.table import read_sections
 from pavecast_training.export.folder import write_bundle
 from pavecast_training.lanes.card import lanes_bundle
-from pavecast_training.lanes.pairing import SURVEY_FIELDS, Pairs, Target, pair_lanes
+from pavecast_training.lanes.pairing import SURVEY_FIELDS, PairedLanes, Target, pair_lanes
 from pavecast_training.lanes.synthetic import highway40_table
-from pavecast_training.lanes.training import Settings, train
+from pavecast_training.lanes.training import LaneSettings, train
 from pavecast_training.reports.lanes import lanes_report
 
 _NH148N_CREDIT = (
@@ -34,7 +35,9 @@ _PUBLISHED_NEURONS = {
 def build_nh148n(data_dir: Path, out: Path) -> None:
     pairs = pair_lanes(read_sections(data_dir / "nh148n.csv", SURVEY_FIELDS), surveyed_lane=4)
     _build(
-        pairs, Settings("nh148n", _NH148N_CREDIT, sensitivity=True, about="An Indian expressway, NH148N"), out
+        pairs,
+        LaneSettings("nh148n", _NH148N_CREDIT, sensitivity=True, about="An Indian expressway, NH148N"),
+        out,
     )
 
 
@@ -45,13 +48,13 @@ def build_demo_highway40(out: Path) -> None:
         for index, counts in _PUBLISHED_NEURONS.items()
         for lane, count in enumerate(counts, start=1)
     }
-    settings = Settings(
+    settings = LaneSettings(
         "demo-highway40", _HIGHWAY40_CREDIT, synthetic=True, paper=True, sensitivity=True, neurons=neurons
     )
     _build(pairs, settings, out)
 
 
-def _build(pairs: Pairs, settings: Settings, out: Path) -> None:
-    trained = train(pairs, settings)
+def _build(pairs: PairedLanes, settings: LaneSettings, out: Path) -> None:
+    trained = train(pairs, replace(settings, keep_survey=False))
     bundle = lanes_bundle(trained)
     write_bundle(bundle, out, lanes_report(trained, bundle.card), overwrite=True)

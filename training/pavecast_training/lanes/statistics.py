@@ -7,12 +7,12 @@ from scipy import stats
 
 from pavecast.bundles.card import ScoreRow
 from pavecast.columns import Floats
-from pavecast_training.lanes.pairing import Pairs
+from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.paper import Inputs
 from pavecast_training.lanes.scores import cell, varies
 
 
-def by_lane(pairs: Pairs, index: str) -> dict[int, Floats]:
+def by_lane(pairs: PairedLanes, index: str) -> dict[int, Floats]:
     """One index in every lane, the surveyed one first."""
     number = pairs.indices.index(index)
     others = pairs.measured[:, number :: len(pairs.indices)].T
@@ -38,7 +38,7 @@ def welch(first: Floats, second: Floats) -> ScoreRow:
     return {"t": cell(t), "DF": int(freedom), "p": cell(2 * stats.t.sf(abs(t), freedom))}
 
 
-def lane_statistics(pairs: Pairs) -> list[ScoreRow]:
+def lane_statistics(pairs: PairedLanes) -> list[ScoreRow]:
     rows = []
     for index in pairs.indices:
         lanes = by_lane(pairs, index)
@@ -52,7 +52,7 @@ def lane_statistics(pairs: Pairs) -> list[ScoreRow]:
     return rows
 
 
-def welch_tests(pairs: Pairs) -> list[ScoreRow]:
+def welch_tests(pairs: PairedLanes) -> list[ScoreRow]:
     return [
         {"Index": index, "Lanes": f"{first} and {second}", **welch(one, other)}
         for index in pairs.indices

@@ -42,21 +42,30 @@ class NetworkFit:
 
 
 def fit_network(
-    inputs: Floats, targets: Floats, start: Network, *, epochs: int = MOST_EPOCHS, tolerance: float = 1e-7
+    inputs: Floats,
+    targets: Floats,
+    start: Network,
+    *,
+    epochs: int = MOST_EPOCHS,
+    tolerance: float = 1e-7,
+    case_weights: Floats | None = None,
 ) -> NetworkFit:
     """Train on inputs and targets of about [-1, 1], until steps gain less than the share `tolerance`."""
     design, cases, neurons = design_of(inputs), len(targets), len(start.output)
+    roots = np.ones(cases) if case_weights is None else np.sqrt(case_weights)
 
     def evaluated(weights: Floats) -> tuple[Network, Floats, Floats]:
         network = Network.of_weights(weights, neurons)
         activations = network.activations(design)
-        return network, activations, targets - network.output @ activations - network.bias
+        return network, activations, roots * (targets - network.output @ activations - network.bias)
 
     weights = start.weights
     network, activations, errors = evaluated(weights)
     decay, damping, calm, stop = _FIRST_DECAY, _FIRST_DAMPING, 0, Stop.EPOCHS
     for epoch in range(epochs + 1):
         jacobian = network.jacobian(design, activations)
+        if case_weights is not None:
+            jacobian *= roots
         curvature = jacobian @ jacobian.T
         if epoch >= _WARM_EPOCHS:
             effective = _effective_parameters(curvature, decay)

@@ -1,5 +1,6 @@
 """A network of one tanh layer and a linear output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,6 +35,12 @@ class Network:
     def weights(self) -> Floats:
         return np.concatenate([self.hidden.ravel(), self.output, [self.bias]])
 
+    def times(self, factor: float) -> Self:
+        return type(self)(self.hidden, factor * self.output, factor * self.bias)
+
+    def plus(self, constant: float) -> Self:
+        return type(self)(self.hidden, self.output, self.bias + constant)
+
     def predict(self, inputs: Floats) -> Floats:
         """From a row of inputs for each case."""
         return self.output @ self.activations(design_of(inputs)) + self.bias
@@ -55,3 +62,10 @@ class Network:
 def design_of(inputs: Floats) -> Floats:
     """A column for each case, ending in the 1 that the neurons' offsets multiply."""
     return np.ascontiguousarray(np.vstack([inputs.T, np.ones(len(inputs))]))
+
+
+def mean_network(members: Sequence[Network]) -> Network:
+    """One network that gives the mean of these."""
+    output = np.concatenate([member.output for member in members]) / len(members)
+    bias = float(np.mean([member.bias for member in members]))
+    return Network(np.vstack([member.hidden for member in members]), output, bias)

@@ -5,12 +5,12 @@ import numpy as np
 from pavecast.bundles.card import Card, ScoreRow
 from pavecast.columns import Floats
 from pavecast.fields import FIELDS
-from pavecast.jobs.lanes import LOW_IS_BAD
+from pavecast.jobs.lanes.scales import LOW_IS_BAD
 from pavecast_training.lanes.card import index_scores, listed, stretches_of, target_scores
 from pavecast_training.lanes.scores import cell, mean_of_defined, score
 from pavecast_training.lanes.screening import screen
-from pavecast_training.lanes.training import Trained
-from pavecast_training.lanes.validation import CONDITION_ALONE, LEAST_USEFUL_R2, RANDOM_ROWS, STRETCHES
+from pavecast_training.lanes.training import TrainedLanes
+from pavecast_training.lanes.validation import LEAST_USEFUL_R2, RANDOM_ROWS, STRETCHES
 from pavecast_training.reports import lanes_charts as charts
 from pavecast_training.reports.document import Report
 from pavecast_training.reports.lanes_charts import INDEX_NAMES, axis_label
@@ -30,13 +30,23 @@ _HEADERS = {
     "linear_rmse": "RMSE of a line",
     "coverage_percent": "Coverage (%)",
     "interval_width": "Interval width",
+    "index": "Index",
+    "lane": "Lane",
+    "years_since": "Years since",
+    "cases": "Cases",
+    "prior_mae": "MAE of the prior",
+    "carried_forward_mae": "MAE carried forward",
+    "same_change_mae": "MAE of the same change",
+    "networks_percent": "Networks (%)",
+    "regression_percent": "Regression (%)",
+    "networks_percent_of_change": "Networks, of the change (%)",
 }
 _MOST_STRETCHES_NAMED = 4
 # Errors within this share of each other are called level.
 _TIE = 0.01
 
 
-def lanes_report(trained: Trained, card: Card) -> dict[str, bytes]:
+def lanes_report(trained: TrainedLanes, card: Card) -> dict[str, bytes]:
     report = Report(card, _verdict(trained, card))
     _add_accuracy(report, trained, card)
     _add_screening(report, trained)
@@ -52,7 +62,7 @@ def lanes_report(trained: Trained, card: Card) -> dict[str, bytes]:
     return report.files()
 
 
-def _verdict(trained: Trained, card: Card) -> dict[str, str]:
+def _verdict(trained: TrainedLanes, card: Card) -> dict[str, str]:
     scores = dict(zip(trained.pairs.indices, index_scores(trained, STRETCHES), strict=True))
     coverage = [row["coverage_percent"] for row in scores.values()]
     verdict = {
@@ -65,14 +75,22 @@ def _verdict(trained: Trained, card: Card) -> dict[str, str]:
     if trained.limits:
         found = screen(trained.pairs, trained.validation.settings[STRETCHES], trained.limits)
         verdict["Survey saved"] = (
-            f"If a lane fails at {_limits_in_words(trained)}, then {found.skipped_percent:.0f}% of the other "
-            f"lanes' length on unseen stretches needed no survey. Of {found.failing_sections:,} failing "
-            f"sections, {found.missed_sections:,} would have been passed unseen."
+            f"If a lane fails at {_limits_in_words(trained)}, then {found.saved_percent:.0f}% of the other "
+            f"lanes' length on unseen stretches lay outside the survey plan's runs. "
+            f"Of {found.failing_sections:,} failing sections, "
+            f"{found.missed_sections:,} would have been passed unseen."
+        )
+    if previous := card.validation.get("previous_survey"):
+        first = previous.rows[0]
+        verdict["With a previous survey"] = (
+            f"After {first['years_since']} year{'s' * (first['years_since'] != 1)}, the mean error in "
+            f"{_in_a_sentence(str(first['index']))} was {first['mae']}, against "
+            f"{first['carried_forward_mae']} for the last value carried forward."
         )
     return verdict | {"Where it holds": _where_it_holds(trained), "Data": card.data_credit}
 
 
-def _errors(trained: Trained, setting: str) -> str:
+def _errors(trained: TrainedLanes, setting: str) -> str:
     scores = zip(trained.pairs.indices, index_scores(trained, setting), strict=True)
     return listed(
         [f"{_amount(index, cell(row['mae'], 2))} in {_in_a_sentence(index)}" for index, row in scores]
@@ -103,14 +121,14 @@ def _amount(index: str, value: float | None) -> str:
     return f"{value or 0:g} {FIELDS[index].unit}".strip().replace(" %", "%")
 
 
-def _limits_in_words(trained: Trained) -> str:
+def _limits_in_words(trained: TrainedLanes) -> str:
     return " or ".join(
         f"{_in_a_sentence(index)} {'below' if index in LOW_IS_BAD else 'above'} {_amount(index, limit)}"
         for index, limit in trained.limits.items()
     )
 
 
-def _where_it_holds(trained: Trained) -> str:
+def _where_it_holds(trained: TrainedLanes) -> str:
     directions: dict[str, list[int | None]] = {}
     for one in stretches_of(trained.pairs):
         name = f"{one.road or 'the unnamed road'}, km {one.from_km:.1f} to {one.to_km:.1f}"
@@ -122,16 +140,16 @@ def _where_it_holds(trained: Trained) -> str:
     more = len(places) - _MOST_STRETCHES_NAMED
     named = "; ".join(places[:_MOST_STRETCHES_NAMED]) + (f"; and {more:,} more stretches" if more > 0 else "")
     return (
-        f"On {named}. Elsewhere it flags its answer and widens the interval. It was not tested on a later "
-        "survey or on another network: train it again after works, and on your own roads."
+        f"On {named}. Elsewhere it flags its answer and widens the interval. It was not tested on another "
+        "network, so train it on your own roads."
     )
 
 
-def _add_accuracy(report: Report, trained: Trained, card: Card) -> None:
+def _add_accuracy(report: Report, trained: TrainedLanes, card: Card) -> None:
     report.section("Accuracy")
-    report.text(f"Method: {card.method}. No figure in this section comes from a row that was trained on.")
+    report.text(f"Method: {card.method}. No score in this section comes from a row that was trained on.")
     pairs = trained.pairs
-    for setting in (STRETCHES, RANDOM_ROWS, CONDITION_ALONE):
+    for setting in trained.validation.settings:
         table = card.validation[setting.replace(" ", "_")]
         means: list[ScoreRow] = [
             {"Index": axis_label(index), **_headed(row)}
@@ -141,6 +159,10 @@ def _add_accuracy(report: Report, trained: Trained, card: Card) -> None:
         scores = target_scores(trained, setting)
         lanes = [target_cells(target) | _headed(scores[column]) for column, target in by_index(pairs)]
         report.csv_only(f"{table.title} by lane", lanes)
+    for name in ("previous_survey", "shares"):
+        if other := card.validation.get(name):
+            headed = [{_HEADERS[key]: value for key, value in row.items()} for row in other.rows]
+            report.table(other.title, headed, other.protocol)
     report.heading("Cautions")
     report.bullets([note for note in card.notes if note not in pairs.notes] or ["None."])
 
@@ -149,14 +171,15 @@ def _headed(scores: dict[str, float]) -> ScoreRow:
     return {_HEADERS[key]: cell(value) for key, value in scores.items()}
 
 
-def _add_screening(report: Report, trained: Trained) -> None:
+def _add_screening(report: Report, trained: TrainedLanes) -> None:
     report.section("Survey saved against failures missed")
     report.text(
-        "A lane needs a survey where its interval straddles the limit. Elsewhere it is passed or failed "
-        "unseen, and a section that is passed but would have measured as failing is missed."
+        "A lane needs a survey where its interval straddles the limit, and those sections are merged into "
+        "runs. Outside the runs it is passed or failed unseen, and "
+        "a section that is passed but would have measured as failing is missed."
     )
     if trained.limits:
-        headers = ("Lane-km", "Skipped (%)", "Failing sections", "Missed", "Wrongly failed")
+        headers = ("Lane-km", "Saved (%)", "Runs", "Failing sections", "Missed", "Wrongly failed")
         rows: list[ScoreRow] = [
             {"Held out": setting.capitalize()}
             | dict(zip(headers, screen(trained.pairs, held_out, trained.limits), strict=True))
@@ -173,7 +196,7 @@ def _add_screening(report: Report, trained: Trained) -> None:
         )
 
 
-def _add_along_the_road(report: Report, trained: Trained) -> None:
+def _add_along_the_road(report: Report, trained: TrainedLanes) -> None:
     report.section("Along the road")
     pairs, held_out = trained.pairs, trained.validation.settings[STRETCHES]
     drawn = charts.drawn_rows(pairs)
@@ -187,7 +210,7 @@ def _add_along_the_road(report: Report, trained: Trained) -> None:
             charts.along_the_road(figure, pairs, held_out, index, trained.limits.get(index))
 
 
-def _add_comparison(report: Report, trained: Trained) -> None:
+def _add_comparison(report: Report, trained: TrainedLanes) -> None:
     report.section("Methods compared")
     report.text(
         "All methods are scored on the same held-out rows. Random rows reward a method for memorising the "

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from pavecast.columns import Codes, Floats
 from pavecast.fields import FIELDS
-from pavecast_training.lanes.pairing import Pairs, Target
+from pavecast_training.lanes.pairing import PairedLanes, Target
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.validation import HeldOut
 from pavecast_training.reports.charts import BLUE, GREY, ORANGE, RED, SKY
@@ -35,12 +35,14 @@ def axis_label(index: str) -> str:
     return f"{INDEX_NAMES[index]} ({unit})" if unit else INDEX_NAMES[index]
 
 
-def drawn_rows(pairs: Pairs) -> Codes:
+def drawn_rows(pairs: PairedLanes) -> Codes:
     """The first sections of the road that has most."""
     return np.flatnonzero(pairs.road == np.bincount(pairs.road).argmax())[:MOST_SECTIONS_DRAWN]
 
 
-def along_the_road(figure: Figure, pairs: Pairs, held_out: HeldOut, index: str, limit: float | None) -> None:
+def along_the_road(
+    figure: Figure, pairs: PairedLanes, held_out: HeldOut, index: str, limit: float | None
+) -> None:
     drawn = drawn_rows(pairs)
     directions = np.unique(pairs.direction[drawn])[::-1]
     panels = figure.subplots(len(pairs.lanes), len(directions), sharex=True, sharey=True, squeeze=False)
@@ -93,7 +95,9 @@ def methods_compared(figure: Figure, r2: dict[str, dict[str, list[float]]], indi
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
 
 
-def saved_against_missed(figure: Figure, pairs: Pairs, held_out: HeldOut, limits: dict[str, float]) -> None:
+def saved_against_missed(
+    figure: Figure, pairs: PairedLanes, held_out: HeldOut, limits: dict[str, float]
+) -> None:
     rows = panel_rows(len(pairs.indices))
     panels = figure.subplots(rows, -(-len(pairs.indices) // rows), sharey=True, squeeze=False)
     for number, (axes, index) in enumerate(zip(panels.flat, pairs.indices, strict=False)):
@@ -106,7 +110,7 @@ def saved_against_missed(figure: Figure, pairs: Pairs, held_out: HeldOut, limits
             else np.nan
             for one in found
         ]
-        axes.plot(tried, [one.skipped_percent for one in found], color=BLUE, label="Lane-km skipped")
+        axes.plot(tried, [one.saved_percent for one in found], color=BLUE, label="Lane-km saved")
         axes.plot(tried, missed, color=RED, linestyle="--", label="Failing sections missed")
         if index in limits:
             axes.axvline(limits[index], color=GREY, linewidth=0.8)

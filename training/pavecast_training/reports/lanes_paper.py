@@ -4,7 +4,7 @@ import numpy as np
 
 from pavecast.bundles.card import ScoreRow
 from pavecast.columns import Floats
-from pavecast_training.lanes.pairing import Pairs, Target
+from pavecast_training.lanes.pairing import PairedLanes, Target
 from pavecast_training.lanes.paper import RESTARTS, Inputs, PaperFit
 from pavecast_training.lanes.scores import cell, score
 from pavecast_training.lanes.sensitivity import RETRAININGS, Sensitivity, ranks
@@ -21,12 +21,12 @@ def target_cells(target: Target) -> ScoreRow:
     return {"Index": INDEX_NAMES[target.name], "Lane": target.lane}
 
 
-def by_index(pairs: Pairs) -> list[tuple[int, Target]]:
+def by_index(pairs: PairedLanes) -> list[tuple[int, Target]]:
     """The targets with their columns, in the order that tables show them."""
     return sorted(enumerate(pairs.targets), key=lambda item: pairs.indices.index(item[1].name))
 
 
-def add_statistics(report: Report, pairs: Pairs) -> None:
+def add_statistics(report: Report, pairs: PairedLanes) -> None:
     def labelled(rows: list[ScoreRow]) -> list[ScoreRow]:
         return [row | {"Index": axis_label(str(row["Index"]))} for row in rows]
 
@@ -51,7 +51,7 @@ def add_statistics(report: Report, pairs: Pairs) -> None:
         report.csv_only("Correlations between inputs", input_correlations(inputs))
 
 
-def add_networks(report: Report, pairs: Pairs, paper: PaperFit) -> None:
+def add_networks(report: Report, pairs: PairedLanes, paper: PaperFit) -> None:
     report.section("The paper's networks")
     report.text(
         f"Each network was trained on a random 70% of sections, from {RESTARTS} starts a size. The "
@@ -87,7 +87,7 @@ def add_networks(report: Report, pairs: Pairs, paper: PaperFit) -> None:
     _add_regressions(report, pairs, paper)
 
 
-def _add_regressions(report: Report, pairs: Pairs, paper: PaperFit) -> None:
+def _add_regressions(report: Report, pairs: PairedLanes, paper: PaperFit) -> None:
     report.section("The paper's regressions")
     inputs = paper.inputs
     compared: list[ScoreRow] = []
@@ -144,7 +144,7 @@ def _terms(regression: Regression, names: list[str]) -> list[ScoreRow]:
     ]
 
 
-def add_sensitivity(report: Report, pairs: Pairs, sensitivity: Sensitivity) -> None:
+def add_sensitivity(report: Report, pairs: PairedLanes, sensitivity: Sensitivity) -> None:
     report.section("Sensitivity")
     report.text(
         f"Each of the paper's networks was retrained {RETRAININGS} times without each input. As "

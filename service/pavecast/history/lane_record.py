@@ -1,0 +1,232 @@
+"""Earlier surveys and works of the lanes, and what they say of any piece of road.
+
+Every start and end of a row cuts the road into cells, so surveys need not share their sections. Values are
+held as badness, an index times its `worse_sign`, so that greater is always worse.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pavecast.columns import Codes, Floats, Mask, Sections
+from pavecast.errors import LimitError
+from pavecast.fields import FIELDS
+from pavecast.history.identity import differs_from_previous
+from pavecast.history.periods import latest_marked
+from pavecast.history.places import CARRIAGEWAY_M, carriageway_numbers, expanded, metres, road_key
+
+# Lanes are often driven on different days; only a longer pause starts a new survey.
+SAME_SURVEY_DAYS = 60
+# The surveyed lane's value from this much earlier still stands for it at another lane's survey.
+LONGEST_LAG_DAYS = 183
+# A day's code counts from 1, and 0 is no date.
+_DAY_CODES, _DAY_ZERO = 2**17, FIELDS["survey_date"].low - 1
+# Two surveys never start on the same metre, so this share of a section at each end is not looked at.
+_END_SHARE = 0.1
+# These bound the work that a request can ask for.
+_MOST_CELLS_A_SECTION, _PIECES_A_PASS = 256, 2**16
+_MOST_CELLS_A_ROW, _SPARE_CELLS = 4, 2**20
+
+
+@dataclass(frozen=True)
+class LaneLayout:
+    """What a model needs of a record. `only_road` stands in for a missing road name."""
+
+    surveyed_lane: int
+    predicted_lanes: Sequence[int]
+    indices: Sequence[str]
+    worse_signs: Floats
+    section_km: float
+    only_road: str | None = None
+
+
+class Measured(NamedTuple):
+    """Each has the shape [sections, predicted lanes, indices], and NaN for nothing known.
+
+    `last` is the lane's mean badness over the section, and `surveyed_then` the surveyed lane's at that time.
+    `worst` is the greatest in any part of the section that no later survey is known to replace. `share` is
+    the part of the section that was measured, and `works_day` the latest works that cover all of it.
+    """
+
+    last: Floats
+    surveyed_then: Floats
+    worst: Floats
+    day: Floats
+    share: Floats
+    works_day: Floats
+
+
+class LaneRecord:
+    """`rows` are checked, and each has a chainage and a lane of the layout."""
+
+    def __init__(self, rows: Sections, layout: LaneLayout) -> None:
+        self._layout, road = layout, rows.label("road")
+        names = [*road.names, layout.only_road]
+        used = dict.fromkeys(road_key(names[code]) for code in np.unique(road.codes))
+        self._roads = {key: number for number, key in enumerate(used)}
+        carriageway = carriageway_numbers(self._road_numbers(rows), np.nan_to_num(rows.number("direction")))
+        self._carriageways = np.unique(carriageway)
+
+        lanes = np.array([*layout.predicted_lanes, layout.surveyed_lane])
+        lane = (rows.number("lane")[:, None] == lanes).argmax(axis=1)
+        day = _day_codes(rows.number("survey_date"), 0)
+        start = carriageway * CARRIAGEWAY_M + metres(rows.number("chainage_km"))
+        end = start + self._lengths_m(rows, start, day * lanes.size + lane)
+        self._edges = np.unique(np.concatenate([[-CARRIAGEWAY_M, 2**62], start, end]))
+        self._spans = first, stop = np.searchsorted(self._edges, start), np.searchsorted(self._edges, end)
+        if (stop - first).sum() > _MOST_CELLS_A_ROW * rows.size + _SPARE_CELLS:
+            raise LimitError("The previous surveys overlap too much; check length_km, or give fewer surveys")
+        row, offset = expanded(stop - first)
+        slot_keys = ((first[row] + offset) * lanes.size + lane[row]) * _DAY_CODES
+
+        works = _day_codes(rows.number("works_date"), 0)[row]
+        self._works_keys = np.append(-1, np.sort((slot_keys + works)[works > 0]))
+        badness = np.column_stack([rows.number(index) for index in layout.indices]) * layout.worse_signs
+        keys = np.append(-1, slot_keys + day[row])
+        order = np.argsort(keys)
+        firsts = np.flatnonzero(differs_from_previous(keys[order]))
+        self._keys = keys[order][firsts]
+        # Entry 0 stands for nothing found. Of runs on one day, the worst counts.
+        badness = np.vstack([np.full(len(layout.indices), np.nan), badness[row]])
+        self._states = self._states_of(np.fmax.reduceat(badness[order], firsts))
+        self._visited = np.zeros(self._edges.size, np.bool_)
+        self._was_asked = False
+
+    def _lengths_m(self, rows: Sections, start: Codes, survey: Codes) -> Codes:
+        """A row with no length runs to the next of its survey and lane, but for one section at most."""
+        given_km, usual_km = rows.number("length_km"), self._layout.section_km
+        if np.isnan(given_km).any():
+            starts, rank = np.unique(start, return_inverse=True)
+            keys, own = np.unique(survey * starts.size + rank, return_inverse=True)
+            steps_km = np.where(
+                np.diff(keys // starts.size), np.inf, np.diff(starts[keys % starts.size]) / 1000
+            )
+            given_km = np.where(
+                np.isnan(given_km), np.append(steps_km, np.inf)[own].clip(max=usual_km), given_km
+            )
+        return metres(np.where(given_km > 0, given_km, usual_km)).clip(1)
+
+    def _states_of(self, badness: Floats) -> Floats:
+        """What is known at each entry: [entries, the first four of `Measured`, indices]."""
+        slots, days = np.divmod(self._keys, _DAY_CODES)
+        slot_start = latest_marked(differs_from_previous(slots))
+        lane_count = len(self._layout.predicted_lanes) + 1
+        surveyed_slots = slots - slots % lane_count + lane_count - 1
+        beside = _latest(self._keys, surveyed_slots, np.where(days > 0, days + SAME_SURVEY_DAYS, 0))
+        states = np.empty((len(slots), 4, badness.shape[1]))
+        for index, values in enumerate(badness.T):
+            source = latest_marked(~np.isnan(values))
+            source[source < slot_start] = 0
+            then = source[beside[source]]
+            then[days[then] < days[source] - LONGEST_LAG_DAYS] = 0
+            undated = np.where(days[slot_start] == 0, values[slot_start], np.nan)
+            found = (values[source], values[then], np.fmax(values[source], undated), _days(days[source]))
+            states[:, :, index] = np.transpose(found)
+        return states
+
+    def _road_numbers(self, sections: Sections) -> Codes:
+        road = sections.label("road")
+        numbers = [self._roads.get(road_key(name), -1) for name in (*road.names, self._layout.only_road)]
+        return np.array(numbers, np.intp)[road.codes]
+
+    def measured(self, sections: Sections, chainage_km: Floats, *, visit: bool = False) -> Measured:
+        """As at each section's date. A NaN chainage finds nothing. `visit` counts for `unvisited_rows`."""
+        road, direction = self._road_numbers(sections), np.nan_to_num(sections.number("direction"))
+        carriageway = carriageway_numbers(road, direction)
+        is_placed, is_known = ~np.isnan(chainage_km), self._has(carriageway)
+        shape = (sections.size, len(self._layout.predicted_lanes), len(self._layout.indices))
+        found = np.full((len(Measured._fields), *shape), np.nan)
+        length_km, day = sections.number("length_km"), sections.number("survey_date")
+        self._was_asked |= visit
+
+        def along(rows: Codes, carriageways: Codes, visit: bool) -> Floats:
+            start = carriageways[rows] * CARRIAGEWAY_M + metres(chainage_km[rows])
+            return self._along(start, length_km[rows], day[rows], visit)
+
+        if (rows := np.flatnonzero(is_placed & is_known)).size:
+            found[:, rows] = along(rows, carriageway, visit)
+        # Where one side lacks the road or the direction, the place may be the same. That is too little to
+        # predict from, and enough to withhold a pass.
+        if np.count_nonzero(unsure := is_placed & ~is_known):
+            if len(self._roads) == 1:
+                road = np.where((sections.label("road").codes < 0) | (None in self._roads), 0, road)
+            worst = Measured(*found).worst
+            for way in (1, 0, -1):
+                other = carriageway_numbers(road, np.full(sections.size, way))
+                if (rows := np.flatnonzero(unsure & (direction * way >= 0) & self._has(other))).size:
+                    worst[rows] = np.fmax(worst[rows], Measured(*along(rows, other, False)).worst)
+        return Measured(*found)
+
+    def _has(self, carriageway: Codes) -> Mask:
+        at = np.searchsorted(self._carriageways, carriageway).clip(max=self._carriageways.size - 1)
+        found: Mask = self._carriageways[at] == carriageway
+        return found
+
+    def _along(self, start: Codes, length_km: Floats, day: Floats, visit: bool) -> Floats:
+        edges, usual_km, has_length = self._edges, self._layout.section_km, length_km > 0
+        length_km = np.where(has_length, length_km, usual_km)
+        margin = metres(_END_SHARE * length_km.clip(max=usual_km))
+        low, high = start + margin, start + metres(length_km).clip(1) - margin
+        first = np.searchsorted(edges, low, "right") - 1
+        # A section with no length that starts where an earlier one did is taken to be that one.
+        high = np.where(~has_length & (edges[first] >= start - margin), high.clip(max=edges[first + 1]), high)
+        cells = np.searchsorted(edges, high) - first
+        counts = cells.clip(1, _MOST_CELLS_A_SECTION)
+        cuts = np.flatnonzero(np.diff(counts.cumsum() // _PIECES_A_PASS)) + 1
+        parts = []
+        for rows in np.split(np.arange(start.size), cuts):
+            piece, offset = expanded(counts[rows])
+            row = rows[piece]
+            cell = first[row] + offset * cells[row] // counts[row]
+            length_m = np.minimum(edges[cell + 1], high[row]) - np.maximum(edges[cell], low[row])
+            parts.append(self._over_pieces(cell, day[row], length_m, np.flatnonzero(offset == 0)))
+            if visit:
+                self._visited[cell] = True
+        return np.concatenate(parts, axis=1)
+
+    def _over_pieces(self, cell: Codes, day: Floats, length_m: Codes, firsts: Codes) -> Floats:
+        """The fields of `Measured`, where each section's pieces begin at one of `firsts`."""
+        lanes = len(self._layout.predicted_lanes)
+        slots = cell[:, None] * (lanes + 1) + np.arange(lanes)
+        today = _day_codes(day, _DAY_CODES - 1)[:, None]
+        entries = _latest(self._keys, slots, (today + SAME_SURVEY_DAYS).clip(max=_DAY_CODES - 1))
+        last, then, worst, measured_day = np.moveaxis(self._states[entries], 2, 0)
+        works = _latest(self._works_keys, slots, today)
+        works_day = np.where(works > 0, _days(self._works_keys[works] % _DAY_CODES), np.nan)[:, :, None]
+        is_measured = ~np.isnan(last)
+        if firsts.size == cell.size:
+            return np.array([last, then, worst, measured_day, is_measured, works_day + np.zeros_like(last)])
+        weights = is_measured * length_m[:, None, None]
+        measured_m = np.add.reduceat(weights, firsts)
+        share = measured_m / np.add.reduceat(length_m, firsts)[:, None, None]
+        last, then = (
+            np.add.reduceat(np.where(is_measured, values, 0) * weights, firsts)
+            / np.where(measured_m, measured_m, np.nan)
+            for values in (last, then)
+        )
+        worst, measured_day = (np.fmax.reduceat(values, firsts) for values in (worst, measured_day))
+        return np.array(
+            [last, then, worst, measured_day, share, np.minimum.reduceat(works_day, firsts) + 0 * share]
+        )
+
+    def unvisited_rows(self) -> int:
+        """How many rows lie beside no section so far; 0 until a section has been looked up."""
+        visited_before = np.append(0, self._visited.cumsum())
+        first, stop = self._spans
+        return self._was_asked * int(np.count_nonzero(visited_before[stop] == visited_before[first]))
+
+
+def _day_codes(days: Floats, missing: int) -> Codes:
+    return np.where(np.isnan(days), missing, days - _DAY_ZERO).astype(np.intp)
+
+
+def _days(codes: Codes) -> Floats:
+    return np.where(codes > 0, codes + _DAY_ZERO, np.nan)
+
+
+def _latest(keys: Codes, slots: Codes, day_codes: Codes) -> Codes:
+    """The last entry of each slot up to that day, or 0."""
+    at = (np.searchsorted(keys, slots * _DAY_CODES + day_codes, "right") - 1).clip(0)
+    return np.where(keys[at] // _DAY_CODES == slots, at, 0)
