@@ -7,6 +7,9 @@ import numpy as np
 from pavecast.columns import Labels, Sections
 from pavecast.fields import DAYS_A_YEAR, SURFACING_DATE, Field
 
+# The day of a resurfacing that came after the row's survey.
+RESURFACED_DAY = "works.resurfaced_day"
+
 
 def check(sections: Sections, fields: Iterable[Field]) -> None:
     """Record each bad row in `sections.faults`.
@@ -24,9 +27,13 @@ def check(sections: Sections, fields: Iterable[Field]) -> None:
             _check_number(sections, field)
 
 
-def age_from_dates(sections: Sections) -> None:
+def age_from_dates(sections: Sections, *, takes_later_works: bool) -> None:
     """Turn `surfacing_date` into the age at `survey_date`, for each row that gives no age of its own."""
-    days = sections.number("survey_date") - sections.numbers.pop(SURFACING_DATE.name)
+    laid_day = sections.numbers.pop(SURFACING_DATE.name)
+    days = sections.number("survey_date") - laid_day
+    if takes_later_works:
+        sections.numbers[RESURFACED_DAY] = np.where(days < 0, laid_day, np.nan)
+        days = np.where(days < 0, np.nan, days)
     sections.faults.add(days < 0, SURFACING_DATE.name, "is later than the survey date")
     given = sections.number("age_years")
     sections.numbers["age_years"] = np.where(np.isnan(given), days / DAYS_A_YEAR, given)

@@ -38,6 +38,11 @@ class Labels:
     def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
         return Labels(self.codes[rows], self.names)
 
+    def filled(self, others: "Labels") -> "Labels":
+        """With the other's text where this has none."""
+        theirs = np.where(others.codes < 0, -1, others.codes + len(self.names))
+        return Labels(np.where(self.codes < 0, theirs, self.codes), [*self.names, *others.names])
+
     def has_repeats(self) -> bool:
         """Blanks do not count."""
         return bool(np.bincount(self.codes + 1)[1:].max(initial=0) > 1)

@@ -9,6 +9,9 @@ from datetime import date, datetime
 from functools import cache
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 EPOCH = date(1970, 1, 1)
 # With its zone, if it has one. The day is the one written, wherever that was.
 TIME_OF_DAY = (
@@ -120,3 +123,10 @@ def _full_year(year: int, has_century: bool) -> int:
     if has_century or year >= 100:
         return year
     return year + (2000 if year <= _LAST_SHORT_YEAR_OF_THIS_CENTURY else 1900)
+
+
+def span_of_dates(days: NDArray[np.float64]) -> tuple[str, str] | None:
+    """The first and the last, as YYYY-MM-DD. NaN is no date."""
+    if not (days := days[~np.isnan(days)]).size:
+        return None
+    return str(np.datetime64(int(days.min()), "D")), str(np.datetime64(int(days.max()), "D"))

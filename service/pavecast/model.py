@@ -49,7 +49,10 @@ class Model:
         return self._score("iri", table, options)
 
     def forecast(self, table: TableT, **options: Any) -> TableT:
-        """Each section's latest row, with its roughness year by year as lists. Options are as for `iri`."""
+        """Each section's latest row, with its condition year by year as lists.
+
+        `works` and `traffic` are tables to join by id and date. The other options are as for `iri`.
+        """
         return self._score("forecast", table, options)
 
     def lanes(self, table: TableT, **options: Any) -> TableT:

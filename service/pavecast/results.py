@@ -31,21 +31,23 @@ class Flag(enum.IntEnum):
     REPEATED_ID = 512
     FAILED_BEFORE = 1024
     UNDATED_PREVIOUS = 2048
+    RESURFACED = 4096
 
 
 FLAG_MEANINGS = {
     Flag.SYNTHETIC_MODEL: "The model was fitted to synthetic data. Use it for trials only",
     Flag.EXTRAPOLATED: "An input lies outside the range that the model was trained on",
-    Flag.NO_MEASUREMENT: "No IRI was given, so this is the curve of a typical section, not of this one",
+    Flag.NO_MEASUREMENT: "An index was not measured, so its curve is that of a typical section",
     Flag.BEYOND_TRAINED_HORIZON: "The later years reach past the repeat surveys that the model was tested on",
     Flag.POSITION_UNKNOWN: "The model has not learned this place, so the answer rests on the surveyed lane",
     Flag.NEEDS_SURVEY: "An interval straddles a limit that you gave, so survey this lane",
     Flag.MISSING_DRIVER: "Age, traffic or another input is missing, so a usual value stands in for it",
-    Flag.WORKS_DETECTED: "Roughness fell as it does after resurfacing, so the forecast starts from there",
+    Flag.WORKS_DETECTED: "An index improved as it does after resurfacing, so its curve starts there",
     Flag.ODD_SURVEY: "A survey is far from the others. It is set aside or, if the latest, discounted",
     Flag.REPEATED_ID: "No date tells this row from another with its id. Totals count one of them",
     Flag.FAILED_BEFORE: "This lane last measured past a limit and has no recorded works, so it cannot pass",
     Flag.UNDATED_PREVIOUS: "This survey or the previous one has no date, so the time between them is assumed",
+    Flag.RESURFACED: "It was resurfaced after its last survey, so it starts from a usual new surface",
 }
 
 

@@ -35,7 +35,7 @@ def rebuild(data_dir: Path, /, *names: Name, out: Path = SHIPPED) -> None:
     Parameters
     ----------
     data_dir
-        The folder that holds ltpp.csv, mndot.csv and nh148n.csv.
+        The folder that holds ltpp.csv, ltpp-distress.csv, mndot.csv and nh148n.csv.
     out
         The folder of models.
     """
@@ -54,6 +54,7 @@ def rebuild(data_dir: Path, /, *names: Name, out: Path = SHIPPED) -> None:
 def _build_ltpp(data_dir: Path, out: Path) -> None:
     train_iri(
         data_dir / "ltpp.csv",
+        data_dir / "ltpp-distress.csv",
         out=out,
         about="US and Canadian test sections",
         credit=_LTPP_CREDIT,

@@ -37,6 +37,13 @@ class ScoreTable(Record):
     rows: list[ScoreRow]
 
 
+class Parent(Record):
+    """The model that a calibrated one was made from."""
+
+    name: str
+    version: str
+
+
 class Card(Record):
     """What a model is, where it holds and how well. `parts` holds each job's own settings, by job name."""
 
@@ -49,6 +56,9 @@ class Card(Record):
     synthetic: bool = False
     data_credit: str
     seed: int | None = None
+    parent: Parent | None = None
+    # The first and last survey that it was fitted to, as YYYY-MM-DD.
+    survey_dates: tuple[str, str] | None = None
     inputs: list[TrainedRange]
     validation: dict[str, ScoreTable] = {}
     notes: list[str] = []

@@ -33,6 +33,7 @@ for parent, name, path, summary in (
     (app, "convert", "pavecast.cli.convert:convert", "Rewrite a file in standard names and units."),
     (app, "example", "pavecast_training.cli.example:example", "Write a synthetic table to try things on."),
     (app, "backtest", "pavecast_training.cli.backtest:backtest", "Test forecasts on your own history."),
+    (app, "calibrate", "pavecast_training.cli.calibrate:calibrate", "Adapt a model to a few local surveys."),
     (app, "import-fis", "pavecast_training.cli.matlab:import_fis", "Make a model of a MATLAB .fis file."),
     (app, "export-fis", "pavecast_training.cli.matlab:export_fis", "Write a fuzzy system for MATLAB."),
     (train, "iri", "pavecast_training.cli.train_iri:train_iri", "Fit roughness and its growth to surveys."),

@@ -10,9 +10,9 @@ from cyclopts import Parameter
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
 from pavecast.cli.reading import print_briefly
+from pavecast.cli.side_files import NO_RECORDS, RecordFiles, read_side_files
 from pavecast.cli.summary import print_plan, print_summary
 from pavecast.errors import InputError
-from pavecast.fields import Field
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.lanes import LanesOptions
@@ -23,8 +23,9 @@ from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.report import Report
 from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
-from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table, joined_to
-from pavecast.tables.table import open_table, print_notes
+from pavecast.tables.several import open_tables
+from pavecast.tables.side_tables import beside_side_tables
+from pavecast.tables.table import print_notes
 from pavecast.tables.writing import write_table
 
 ModelName = Annotated[str, Parameter(help="A shipped model's name, or a model's folder.")]
@@ -55,20 +56,21 @@ def iri(
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Predict roughness from age and traffic."""
-    _score("iri", file, run, options, table, None, {})
+    _score("iri", (file,), run, options, table, None, {})
 
 
 def forecast(
     file: TableFile,
     /,
-    *,
+    *more_files: Annotated[Path, Parameter(help="More surveys of the same sections, by id.")],
     run: Run,
+    records: RecordFiles = NO_RECORDS,
     summary: SummaryFile = None,
     options: Annotated[ForecastOptions | None, Parameter(name="*")] = None,
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Forecast each section from its surveys. The network summary goes to standard error."""
-    _score("forecast", file, run, options, table, summary, {})
+    _score("forecast", (file, *more_files), run, options, table, summary, records.by_name())
 
 
 def lanes(
@@ -82,12 +84,12 @@ def lanes(
     table: TableFlags = USUAL_TABLE,
 ) -> None:
     """Predict the unsurveyed lanes from the surveyed one."""
-    _score("lanes", file, run, options, table, plan, {"previous": previous})
+    _score("lanes", (file,), run, options, table, plan, {"previous": previous})
 
 
 def _score(
     job_name: str,
-    file: Path,
+    files: Sequence[Path],
     run: Run,
     given: Options | None,
     table_options: TableOptions,
@@ -97,15 +99,13 @@ def _score(
     destination = Destination.of(run.out, run.format)
     if summary_file:
         format_to_write(summary_file)
-    for source in (file, *(path for paths in side_files.values() for path in paths)):
+    for source in (*files, *(path for paths in side_files.values() for path in paths)):
         refuse_overwriting(source, run.out, summary_file)
     job = (loaded := load(run.model)).job(job_name)
     options = given or job.options()
-    side_tables = {
-        name: [_side_table(path, job.side_tables[name], table_options) for path in paths]
-        for name, paths in side_files.items()
-    }
-    job, table_options, notes = joined_to(job, table_options, side_tables)
+    side_tables = read_side_files(side_files, job.side_tables, table_options)
+    tables, table_options, notes = beside_side_tables(table_options, side_tables)
+    job = job.with_tables(tables) if tables else job
     counts = RunCounts(summary=(summary := job.summary(options)))
     if summary_file and summary is None:
         raise InputError("A survey plan needs a limit, such as --limit-iri-m-km 2.7")
@@ -114,7 +114,7 @@ def _score(
         if summary and summary_file:
             write_table(summary_frame(summary.rows()), summary_file, table_options)
 
-    with open_table(file, Wanted.by(job, options), table_options) as table:
+    with open_tables(files, Wanted.by(job, options), table_options) as table:
         # A history has far fewer answers than rows.
         if not (job.histories and {"id", "survey_date"} <= table.reader.layout.places.keys()):
             refuse_if_too_long(table, destination.form, job.rows_each)
@@ -127,8 +127,3 @@ def _score(
     print_briefly(table.reader.reading())
     print_notes([*notes, *job.notes()])
     finish("Scored", table, counts, run.allow_failed_rows)
-
-
-def _side_table(path: Path, fields: tuple[Field, ...], options: TableOptions) -> SideTable:
-    with errors_named(path.name), open_table(path, Wanted(fields), for_a_side_table(options)) as table:
-        return SideTable.read(table, path.name)

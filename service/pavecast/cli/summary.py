@@ -30,9 +30,11 @@ def print_plan(plan: Summary) -> None:
 
 def _table(rows: list[SummaryRow], group: list[str]) -> str:
     first = rows[0]
-    mean = "mean_iri" if first["basis"] == "km" else "unweighted_mean_iri"
-    names = [name for name in first if name.startswith(mean)][:1]
-    names += [name for state in _STATES if any(row.get(name := f"{state}_{first['basis']}") for row in rows)]
+    mean, basis = "mean_" if first["basis"] == "km" else "unweighted_mean_", first["basis"]
+    names = [name for name in first if name.startswith(mean) and not name.endswith(("_low", "_high"))]
+    states = [f"{state}_{basis}" for state in _STATES]
+    states += [name for name in first if name.startswith("past_limit_") and name.endswith(f"_{basis}")]
+    names += [name for name in states if any(row.get(name) for row in rows)]
     keys = {name: [row[name] for row in rows] for name in (*group, "year", "calendar_year") if name in first}
     return text_table(pl.DataFrame(keys | {name: [_ranged(row, name) for row in rows] for name in names}))
 

@@ -40,6 +40,8 @@ def print_card(card: Card, console: Console) -> None:
         ("About", card.description),
         ("Method", card.method),
         ("Data", card.data_credit),
+        *([("Surveys", " to ".join(card.survey_dates))] if card.survey_dates else []),
+        *([("Parent", f"{card.parent.name}, version {card.parent.version}")] if card.parent else []),
     ]
     facts = Table.grid(padding=(0, 2))
     for label, text in [*lines, *(("Note", note) for note in card.notes)]:

@@ -2,16 +2,16 @@
 
 from pavecast.fuzzy.descriptor import Descriptor
 from pavecast.fuzzy.system import Rule
+from pavecast.wear import INDICES
 
 _PLAIN_NAMES = {
     "age_years": "age",
     "annual_esal": "yearly load",
     "cumulative_esal": "cumulative load",
-    "iri_m_km": "IRI",
     "own_trend_percent": "own trend",
     "trucks_in_aadt": "truck traffic",
     "aadt": "AADT",
-}
+} | {name: index.title for index in INDICES.values() for name in (index.name, index.as_input)}
 
 
 def column_in_words(column: str) -> str:

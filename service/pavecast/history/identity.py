@@ -3,7 +3,7 @@
 Rows become small fixed-size records, so that a table of any length can be sorted on disk.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,29 +19,24 @@ PLACE_FIELDS = (
     Field("direction", "number", "With `id` and `lane`, it tells sections apart", is_key=True),
     Field("lane", "number", "With `id` and `direction`, it tells sections apart", is_key=True),
 )
-MEASUREMENT_FIELDS = tuple(FIELDS[name] for name in ("survey_date", "age_years", "iri_m_km", "length_km"))
-
-# Text is held as its 64-bit hash, and 0 is blank.
-_RECORD = np.dtype(
-    [
-        *((name, np.int64) for name in ("row", "id", "surface")),
-        *((field.name, np.float64) for field in (*PLACE_FIELDS, *MEASUREMENT_FIELDS)),
-        ("failed", np.bool_),
-    ]
-)
+SURVEY_FIELDS = tuple(FIELDS[name] for name in ("survey_date", "age_years", "length_km"))
 
 
-def survey_records(sections: Sections, first_row: int = 0) -> Records:
-    """A record for each row that has an id. Hashes hold within one process only."""
-    records = np.empty(sections.size, _RECORD)
+def survey_records(sections: Sections, indices: Sequence[str], first_row: int = 0) -> Records:
+    """A record for each row that has an id. Text is held as its hash, which holds within one process only."""
+    numbers = [*(field.name for field in (*PLACE_FIELDS, *SURVEY_FIELDS)), *indices]
+    keys = [(name, np.int64) for name in ("row", "id", "surface")]
+    records = np.empty(
+        sections.size, [*keys, *((name, np.float64) for name in numbers), ("failed", np.bool_)]
+    )
     records["row"] = np.arange(first_row, first_row + sections.size)
     ids, surfaces = sections.label("id"), sections.label("surface")
     records["id"], records["surface"] = (
         _hashed(ids, ids.names),
         _hashed(surfaces, map(surface_key, surfaces.names)),
     )
-    for field in (*PLACE_FIELDS, *MEASUREMENT_FIELDS):
-        records[field.name] = sections.number(field.name)
+    for name in numbers:
+        records[name] = sections.number(name)
     records["failed"] = sections.faults.failed
     return records[ids.codes >= 0]
 

@@ -38,6 +38,9 @@ def recorded_periods(
     )
 
     laid_years = clock_years - age_years
+    # A surface that was laid since a survey with no age. A whole number may be rounded down.
+    slack_years = np.where(age_years % 1 == 0, _AGE_SLACK_YEARS, 0.0)
+    starts[1:] |= ~has_age[:-1] & ((laid_years - slack_years)[1:] > clock_years[:-1])
     undated_works = np.flatnonzero(new_surface & ~has_age)
     laid_years[undated_works] = (clock_years[undated_works] + clock_years[undated_works - 1]) / 2
     return Periods(starts, laid_years[latest_marked(~np.isnan(laid_years) | starts)])

@@ -1,5 +1,6 @@
 """What a section's past says at each of its surveys. Training and forecasts both start from here."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +11,21 @@ from pavecast.fields import DAYS_A_YEAR
 from pavecast.history.periods import Periods, latest_marked
 from pavecast.history.tracking import MOST_SURVEYS_TRACKED, track
 from pavecast.results import Flag
+from pavecast.wear import Index
+
+# A survey this soon after recorded works may have been made just before them, as when both have only a year.
+_WORKS_DATE_DOUBT_YEARS = 0.51
 
 
 class Past(NamedTuple):
     """All as of the period's latest measurement, which was `lag_years` before the row.
 
-    `measured_m_km` is that measurement, and NaN if the period has none. `age_years` counts from the latest
+    `measured_wear` is that measurement, and NaN if the period has none. `age_years` counts from the latest
     works, recorded or detected. `works_year` is the year of the survey that showed detected works.
     """
 
-    measured_m_km: Floats
-    level_m_km: Floats
+    measured_wear: Floats
+    level_wear: Floats
     trend_percent: Floats
     trend_known: Floats
     age_years: Floats
@@ -30,17 +35,17 @@ class Past(NamedTuple):
     flags: Floats
 
     @classmethod
-    def of_single_surveys(cls, iri_m_km: Floats, age_years: Floats) -> "Past":
-        zeros, surveys = np.zeros(iri_m_km.size), (iri_m_km == iri_m_km).astype(np.float64)
-        return cls(iri_m_km, iri_m_km, zeros, zeros, age_years, zeros, surveys, zeros + np.nan, zeros)
+    def of_single_surveys(cls, wear: Floats, age_years: Floats) -> "Past":
+        zeros, surveys = np.zeros(wear.size), (wear == wear).astype(np.float64)
+        return cls(wear, wear, zeros, zeros, age_years, zeros, surveys, zeros + np.nan, zeros)
 
     @classmethod
-    def of(cls, sections: Sections) -> "Past":
+    def of(cls, sections: Sections, index: Index) -> "Past":
         """Of checked rows: the past that gathering gave them, or else their own one survey."""
-        own = cls.of_single_surveys(sections.number("iri_m_km"), sections.number("age_years"))
-        if PAST_COLUMNS[0] not in sections.numbers:
+        own = cls.of_single_surveys(index.wear(sections.number(index.name)), sections.number("age_years"))
+        if (names := past_columns(index.name))[0] not in sections.numbers:
             return own
-        gathered = cls(*(sections.numbers[name] for name in PAST_COLUMNS))
+        gathered = cls(*(sections.numbers[name] for name in names))
         past = cls(*np.where(np.isnan(gathered.surveys), own, gathered))
         return past._replace(flags=np.nan_to_num(gathered.flags))
 
@@ -48,27 +53,32 @@ class Past(NamedTuple):
         return Past(*(column[rows] for column in self))
 
 
-# No column of a user's has a dot in its standard name.
-PAST_COLUMNS = tuple(f"history.{name}" for name in Past._fields)
+@cache
+def past_columns(index_name: str) -> tuple[str, ...]:
+    """No column of a user's has a dot in its standard name."""
+    return tuple(f"past.{index_name}.{name}" for name in Past._fields)
 
 
-def past_at_each_survey(periods: Periods, clock_years: Floats, iri_m_km: Floats, variation: Floats) -> Past:
+def past_at_each_survey(periods: Periods, clock_years: Floats, wear: Floats, variation: Floats) -> Past:
     """`clock_years` counts from 1970. `variation` is as for `track`, and a row may have no measurement."""
     period = periods.starts.cumsum()
-    is_tracked = tracked_surveys(period, iri_m_km)
+    is_tracked = tracked_surveys(period, wear)
     rows = np.flatnonzero(is_tracked)
     starts, years = np.diff(period[rows], prepend=0) > 0, clock_years[rows]
     own_variation = variation if variation.shape[1] == 1 else variation[:, rows]
-    known = track(starts, years, iri_m_km[rows], own_variation)
+    known = track(starts, years, wear[rows], own_variation)
 
     works_row, first_row = known.works_row.astype(np.intp), latest_marked(starts)
     has_works, since_row = works_row >= 0, np.maximum(works_row, first_row)
+    # Recorded works outrank detected ones: a fall that they explain tells nothing new.
+    age_before_years = (years - periods.laid_years[rows])[np.maximum(works_row - 1, 0)]
+    has_works &= ~(age_before_years < _WORKS_DATE_DOUBT_YEARS)
     # Works lie somewhere between the survey that shows them and the one before.
     works_years = np.where(has_works, (years[works_row] + years[np.maximum(works_row - 1, 0)]) / 2, np.nan)
     is_odd = known.is_jump | (latest_marked(known.undoes_last) > since_row)
     tracked = Past(
-        measured_m_km=iri_m_km[rows],
-        level_m_km=known.level_m_km,
+        measured_wear=wear[rows],
+        level_wear=known.level_wear,
         trend_percent=100 * known.trend,
         trend_known=known.trend_known,
         age_years=years - works_years,
@@ -88,9 +98,9 @@ def past_at_each_survey(periods: Periods, clock_years: Floats, iri_m_km: Floats,
     return past._replace(age_years=age_years, lag_years=clock_years - measured_years)
 
 
-def tracked_surveys(period: NDArray[Any], iri_m_km: Floats) -> Mask:
+def tracked_surveys(period: NDArray[Any], wear: Floats) -> Mask:
     """The latest measurements of each period."""
-    measured = ~np.isnan(iri_m_km)
+    measured = ~np.isnan(wear)
     so_far = measured.cumsum()
     later = so_far[np.searchsorted(period, period, "right") - 1] - so_far
     tracked: Mask = measured & (later < MOST_SURVEYS_TRACKED)

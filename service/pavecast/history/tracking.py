@@ -1,4 +1,4 @@
-"""Follows a section from survey to survey: a robust Kalman filter on the logarithm of its roughness.
+"""Follows a section from survey to survey: a robust Kalman filter on the logarithm of its wear.
 
 Its state is a level and a trend: how much faster than its surface's usual rate the section is growing. The
 trend starts at 0, moves as far as the surveys bear out, and fades. What is known at a survey never depends
@@ -48,7 +48,7 @@ class Track(NamedTuple):
     `undoes_last` a survey that shows the one before to be a bad reading.
     """
 
-    level_m_km: Floats
+    level_wear: Floats
     trend: Floats
     trend_known: Floats
     works_row: Floats
@@ -64,19 +64,19 @@ class Track(NamedTuple):
         return works
 
 
-def is_steep_fall(before_m_km: Floats, after_m_km: Floats) -> Mask:
-    fall_m_km = before_m_km - after_m_km
-    steep: Mask = (fall_m_km > WORKS_FALL_SHARE * before_m_km) & (fall_m_km > WORKS_FALL_M_KM)
+def is_steep_fall(before_wear: Floats, after_wear: Floats) -> Mask:
+    fall_wear = before_wear - after_wear
+    steep: Mask = (fall_wear > WORKS_FALL_SHARE * before_wear) & (fall_wear > WORKS_FALL_M_KM)
     return steep
 
 
-def track(starts: Mask, clock_years: Floats, iri_m_km: Floats, variation: Floats) -> Track:
+def track(starts: Mask, clock_years: Floats, wear: Floats, variation: Floats) -> Track:
     """Each period's surveys lie together in order of time, and `starts` marks its first.
 
     `variation` is `Variation.as_array`, as [4, surveys] or [4, 1]. All periods advance together.
     """
     size = starts.size
-    readings, variation = np.log(iri_m_km), np.broadcast_to(variation, (4, size))
+    readings, variation = np.log(wear), np.broadcast_to(variation, (4, size))
     states = _fresh(readings, variation, np.full(size, -1.0))
     # What was expected at each survey, which is where a section returns to if that reading was bad.
     expected = states.copy()
@@ -97,14 +97,14 @@ def track(starts: Mask, clock_years: Floats, iri_m_km: Floats, variation: Floats
 
         surprise = reading - prior[0]
         sds = surprise / np.sqrt(prior[2] + own[1])
-        works = is_steep_fall(iri_m_km[rows - 1], iri_m_km[rows]) & (sds < -_WORKS_SDS)
+        works = is_steep_fall(wear[rows - 1], wear[rows]) & (sds < -_WORKS_SDS)
         jumps = (np.abs(sds) > _JUMP_SDS) & (np.abs(surprise) > _LEAST_JUMP)
         in_doubt[rows], is_jump[rows] = works | jumps, jumps & (surprise > 0)
         states[:, rows] = np.where(works, _fresh(reading, own, rows), _updated(prior, surprise, sds, own))
 
     level, trend, _, _, trend_variance, works_row = states
-    level_m_km = np.where(level == readings, iri_m_km, np.exp(level))
-    return Track(level_m_km, trend, 1 - trend_variance / variation[3], works_row, is_jump, undoes_last)
+    level_wear = np.where(level == readings, wear, np.exp(level))
+    return Track(level_wear, trend, 1 - trend_variance / variation[3], works_row, is_jump, undoes_last)
 
 
 # A state's rows are the level, the trend, the three entries of their covariance, and `works_row`.

@@ -76,6 +76,8 @@ class Job(ABC, Generic[OptionsT]):
     rows_each: int = 1
     # Set where several rows can be surveys of one section.
     histories: "Histories | None" = None
+    # Whether a surfacing date may lie after the survey.
+    takes_later_works = False
     # The tables that may come beside the sections, by name, with the fields of each.
     side_tables: Mapping[str, tuple[Field, ...]] = MappingProxyType({})
 
@@ -86,6 +88,10 @@ class Job(ABC, Generic[OptionsT]):
     def notes(self) -> list[str]:
         """What the user should know about the side tables, such as the rows that could not be used."""
         return []
+
+    def columns_read(self, options: OptionsT) -> tuple[tuple[Field, ...], tuple[tuple[str, ...], ...]]:
+        """The `fields` and `alternatives` that a table is read for, under these options."""
+        return self.fields, self.alternatives
 
     def gather(self, sections: Sections) -> tuple[Codes | None, Sections]:
         """The places of the rows that get an answer, or None for all, and those rows for `run`."""
@@ -112,8 +118,7 @@ class Job(ABC, Generic[OptionsT]):
         self, sections: Sections, options: OptionsT, kept_columns: int = 0
     ) -> Iterator[tuple[slice, Sections, Results]]:
         """At least one. `kept_columns` is the number that the caller lays beside each result row."""
-        years = self.years_each(options)
-        width = kept_columns + sum(years if output.yearly else 1 for output in self.outputs)
+        width = kept_columns + self.cells_each(options)
         step = max(1, CELLS_A_BATCH // (self.rows_each * width))
         for start in range(0, sections.size or 1, step):
             rows = slice(start, start + step)
@@ -130,6 +135,10 @@ class Job(ABC, Generic[OptionsT]):
     def years_each(self, options: OptionsT) -> int:
         """How many values a yearly column holds for one row."""
         return 1
+
+    def cells_each(self, options: OptionsT) -> int:
+        """About how many values a result row holds."""
+        return len(self.outputs)
 
     def work_each(self, options: OptionsT, given_fields: Collection[str]) -> int:
         """Roughly, the time that a section takes, in plain result rows."""

@@ -50,12 +50,7 @@ def _of_forecasts(job: ForecastJob, sections: Sections, row_numbers: Codes | Non
     explanations = []
     for row in range(sections.size):
         state = results.outlook.surveyed.take(slice(row, row + 1))
-        surface, kind = (
-            job.curves.surfaces[state.surface_codes[0]],
-            job.curves.measured[state.surface_codes[0]],
-        )
-        if np.isnan(state.past.level_m_km[0]):
-            kind = job.curves.families.get(surface, kind)
+        surface, kind = job.surfaces[state.surface_codes[0]], results.outlook.curves.kind_of(state)
         inputs = kind.first_inputs(state)
         result = {kind.system.descriptor.outcome.name: float(kind.system.run(inputs)[0][0])}
         explanations.append({"surface": surface} | result | _explained(kind.system, inputs))

@@ -1,20 +1,23 @@
 """The network summary: what is expected of all the sections together, year by year."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pavecast.columns import Codes, Floats, Labels, Sections
 from pavecast.errors import LimitError, quoted
-from pavecast.fields import IN_MI_PER_M_KM, IRI_MAX_M_KM, IRI_MIN_M_KM
+from pavecast.fields import IN_MI_PER_M_KM
 from pavecast.history.gathering import EXTRA_ROW
 from pavecast.jobs.contract import GROUP, SummaryRow
-from pavecast.jobs.forecast.conditions import Bands
+from pavecast.jobs.forecast.conditions import Rating
 from pavecast.jobs.forecast.distribution import Z_90
 from pavecast.jobs.forecast.options import ForecastOptions
-from pavecast.jobs.forecast.outlook import Expected
+from pavecast.jobs.forecast.outlook import Expected, Outlook
 from pavecast.jobs.forecast.state import BORROWED
 from pavecast.network.ordering import natural_order
 from pavecast.network.totals import Total, Weights
 from pavecast.results import Results
+from pavecast.wear import IRI, Index
 
 MOST_SUMMARY_ROWS = 50_000
 _MOST_IDS_NAMED = 10
@@ -30,16 +33,25 @@ class NetworkSummary:
     neither, and are counted apart.
     """
 
-    def __init__(self, options: ForecastOptions, bands: Bands | None) -> None:
-        self._options, self._has_bands = options, bands is not None
-        self._limits_m_km = [] if options.threshold is None else [options.threshold]
-        self._limits_m_km += bands.worse_from_m_km if bands else ()
+    def __init__(self, options: ForecastOptions, indices: Sequence[Index], rating: Rating | None) -> None:
+        self._options, self._indices, self._rating = options, {index.name: index for index in indices}, rating
+        # For each index: its own limit, if it has one, and then those of its rating.
+        self._limits_wear = {
+            name: [
+                *[options.limits_wear.get(name, 0.0)] * (name in options.limits_wear),
+                *(rating.limits_wear.get(name, ()) if rating else ()),
+            ]
+            for name in self._indices
+        }
         self._group_codes: dict[str | None, int] = {} if options.by else {None: 0}
         self._counts = np.zeros((len(self._group_codes), _DESIGN_EFFECTS + 1))
         none = np.zeros((0, options.years + 1))
-        nothing = Expected(none, none, none, none, [none] * len(self._limits_m_km))
-        self._totals = {name: Total() for name in ("iri", *self._shares(nothing))}
-        for total in self._totals.values():
+        nothing = {name: Expected(none, none, none, none, [none] * 3) for name in self._indices}
+        shares = self._shares(nothing, np.zeros(0, np.intp))
+        self._totals = {name: Total() for name in (*self._indices, *shares)}
+        # A surface may lack a later index, whose mean is then that of the other sections.
+        self._covered = {name: Total() for name in self._indices}
+        for total in (*self._totals.values(), *self._covered.values()):
             total.add(Weights(np.zeros(0, np.intp), len(self._counts), np.zeros((2, 0))), none, none, none)
         self._repeated_ids: dict[str, None] = {}
 
@@ -68,19 +80,33 @@ class NetworkSummary:
         for rows, block in outlook.blocks():
             good = answered[rows] if not answered[rows].all() else slice(None)
             own = Weights(groups[rows][good], group_count, weights[:, rows][:, good])
-            usual, rougher = (block.expected(self._limits_m_km, sds) for sds in (0.0, Z_90))
-            self._totals["iri"].add(own, usual.iri_m_km[good], rougher.iri_m_km[good], usual.variance[good])
-            if_rougher = self._shares(rougher)
-            for name, share in self._shares(usual).items():
-                self._totals[name].add_share(own, share[good], if_rougher[name][good])
+            usual, rougher = (self._expected(block, sds) for sds in (0.0, Z_90))
+            for name, one in usual.items():
+                parts = (one.wear, rougher[name].wear, one.variance)
+                self._totals[name].add(own, *(_or_zero(values[good]) for values in parts))
+                is_covered = (one.wear[good] == one.wear[good]).astype(np.float64)
+                self._covered[name].add(own, is_covered, is_covered, is_covered)
+            if_rougher = self._shares(rougher, block.surveyed.surface_codes)
+            for name, share in self._shares(usual, block.surveyed.surface_codes).items():
+                self._totals[name].add_share(own, _or_zero(share[good]), _or_zero(if_rougher[name][good]))
 
-    def _shares(self, expected: Expected) -> dict[str, Floats]:
-        shares = {"treated": expected.treated}
+    def _expected(self, lead: Outlook, shared_sds: float) -> dict[str, Expected]:
+        return {
+            name: own.expected(self._limits_wear[name], shared_sds, None if own is lead else lead)
+            for name, own in zip(self._indices, (lead, *lead.followers), strict=True)
+        }
+
+    def _shares(self, expected: dict[str, Expected], surface_codes: Codes) -> dict[str, Floats]:
+        shares = {"treated": next(iter(expected.values())).treated}
         if self._options.threshold is not None:
-            shares |= {"due": expected.due, "past_threshold": expected.past[0]}
-        if self._has_bands:
-            not_good, poor = expected.past[-2:]
+            shares |= {"due": expected[IRI.name].due, "past_threshold": expected[IRI.name].past[0]}
+        if self._rating:
+            not_good, poor = self._rating.chances(
+                {x: one.past[-2:] for x, one in expected.items()}, surface_codes
+            )
             shares |= {"good": 1 - not_good, "fair": not_good - poor, "poor": poor}
+        for name in (name for name in self._options.limits_wear if name != IRI.name):
+            shares |= {f"due_{name}": expected[name].due, f"past_limit_{name}": expected[name].past[0]}
         return shares
 
     def _groups(self, sections: Sections) -> Codes:
@@ -105,6 +131,11 @@ class NetworkSummary:
                 f"The totals leave out {counts[_REPEATS]:,.0f} of the rows, as no survey_date tells them "
                 f"from another with their id: {named}. If those are different sections, give each its own id"
             )
+        for name, covered in self._covered.items():
+            if lacking := counts[_ANSWERED] - covered.expected(pooled=True)[0, 1].min():
+                notes.append(
+                    f"Totals of {name} leave out {lacking:,.0f} sections, whose surface has no growth of it"
+                )
         if counts[_BORROWING]:
             notes.append(
                 f"The model has no band for {counts[_BORROWING]:,.0f} sections, so their means, "
@@ -115,7 +146,7 @@ class NetworkSummary:
                 f"Totals in km leave out {counts[_WITHOUT_LENGTH]:,.0f} sections with no length; "
                 "go by the counts of sections"
             )
-        return notes
+        return notes + (self._rating.notes() if self._rating else [])
 
     def rows(self, *, whole_network: bool = False) -> list[SummaryRow]:
         """A row for each year; with `by`, and unless `whole_network`, for each group and year."""
@@ -126,6 +157,12 @@ class NetworkSummary:
             name: np.array(total.ranged(counts[:, _ANSWERED], design_effects, pooled))
             for name, total in self._totals.items()
         }
+        for name, index in self._indices.items():
+            whole = self._covered[name].expected(pooled)
+            mean, *ends = totals[name] / np.where(whole > 0, whole, np.nan)
+            totals[name] = np.array(
+                [index.value(index.bounded(mean)), *index.interval(*map(index.bounded, ends))]
+            )
         # Kilometres lead only if they leave no section out, in any group.
         by_length = not counts[:, _WITHOUT_LENGTH].any() and counts[:, _LENGTH_KM].any()
         rows = []
@@ -147,10 +184,11 @@ class NetworkSummary:
         for name, sums in totals.items():
             for at, (unit, whole) in enumerate((("km", length_km), ("sections", sections))):
                 for end, values in zip(_ENDS, sums[:, at], strict=True):
-                    if name == "iri":
-                        column = options.result_name(f"{'unweighted_' * at}mean_iri_m_km{end}")
-                        means = (values / (whole or 1)).clip(IRI_MIN_M_KM, IRI_MAX_M_KM)
-                        columns[column] = means * per_m_km if whole else None
+                    if name in self._indices:
+                        column = options.result_name(f"{'unweighted_' * at}mean_{name}{end}")
+                        columns[column] = (
+                            None if np.isnan(values).any() else values * (per_m_km if name == IRI.name else 1)
+                        )
                     else:
                         shown = values.clip(0, whole).round(6) + 0.0
                         columns[f"{name}_{unit}{end}"] = shown if at or has_lengths else None
@@ -171,3 +209,7 @@ class NetworkSummary:
             | {name: values and values[year] for name, values in lists.items()}
             for year in range(options.years + 1)
         ]
+
+
+def _or_zero(values: Floats) -> Floats:
+    return np.where(np.isnan(values), 0.0, values)

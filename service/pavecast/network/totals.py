@@ -57,6 +57,11 @@ class Total:
         """For a state that each section is in or not."""
         self.add(weights, probability, if_rougher, np.abs(probability * (1 - probability)))
 
+    def expected(self, pooled: bool) -> Floats:
+        assert self._sums is not None
+        sums: Floats = self._sums[0].sum(axis=0, keepdims=True) if pooled else self._sums[0]
+        return sums
+
     def ranged(self, section_counts: Floats, design_effects: Floats, pooled: bool = False) -> Ranged:
         """For each group, given its sections and their mean design effect; or `pooled`, for all together."""
         assert self._sums is not None

@@ -26,7 +26,7 @@ from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reader import Batch, Reader
 from pavecast.tables.reading import QuestionError
-from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table, joined_to
+from pavecast.tables.side_tables import SideTable, beside_side_tables, errors_named, for_a_side_table
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk, Source
 from pavecast.tables.table import Table
@@ -54,8 +54,9 @@ class Scorer:
             for name, fields in job.side_tables.items()
             if given.get(name) is not None
         }
-        self._job, self._table_options, self._notes = joined_to(job, options, side_tables)
-        self._wanted = Wanted.by(job, self._options)
+        tables, self._table_options, self._notes = beside_side_tables(options, side_tables)
+        self._job = job.with_tables(tables) if tables else job
+        self._wanted = Wanted.by(self._job, self._options)
         self._reader: Reader | None = None
 
     def score(self, table: Any) -> Any:
@@ -110,7 +111,7 @@ class Scorer:
         batch = self._reader.read(chunk)
         if self._sees_whole_tables:
             self._reader.refuse_if_all_other_lanes()
-            for note in (*self._notes, *self._job.notes(), *self._reader.notes()):
+            for note in (*self._notes, *self._reader.notes()):
                 _log.warning(note)
         return batch.answered(*self._job.gather(batch.sections))
 
@@ -121,6 +122,8 @@ class Scorer:
                 faults.put(rows, results.faults)
             yield sections, results
         faults.raise_if_any(batch.row_numbers)
+        for note in self._job.notes() if self._sees_whole_tables else ():
+            _log.warning(note)
 
 
 def _side_table(table: Any, name: str, fields: tuple[Field, ...], options: TableOptions) -> SideTable:

@@ -49,11 +49,12 @@ class Wanted(NamedTuple):
     # Any one column of the user's, to group results by.
     group_column: str | None = None
     job_name: str | None = None
+    takes_later_works: bool = False
 
     @classmethod
     def by(cls, job: Job[Any], options: Options) -> "Wanted":
         lane = getattr(job, "surveyed_lane", None)
-        return cls(job.fields, job.alternatives, lane, options.group_column, job.name)
+        return cls(*job.columns_read(options), lane, options.group_column, job.name, job.takes_later_works)
 
 
 class Place(NamedTuple):

@@ -146,7 +146,7 @@ class Reader:
     @property
     def _lacks_a_measurement(self) -> bool:
         is_read = "iri_m_km" in self.layout.places or bool(self.layout.questions)
-        return self._wanted.job_name == "forecast" and not is_read
+        return self._wanted.job_name == "forecast" and "iri_m_km" in self._wanted_names and not is_read
 
     @cached_property
     def _hints(self) -> dict[str, Question]:
@@ -224,7 +224,7 @@ class Reader:
         if self._options.survey_date and "survey_date" not in places:
             numbers["survey_date"] = np.full(sections.size, float((self._options.survey_date - EPOCH).days))
         if SURFACING_DATE.name in places:
-            age_from_dates(sections)
+            age_from_dates(sections, takes_later_works=self._wanted.takes_later_works)
         if "lane" in places and "direction" in self._wanted_names and self._lanes_have_sides:
             lanes = as_text(chunk.cells[places["lane"].header])
             numbers["direction"] = read_each(lanes, self._direction_of)

@@ -34,13 +34,15 @@ class Report:
         return facts | {
             name: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
             for name, value in options.items()
-            if value != []
+            if value not in ([], ())
         }
 
     def results_among(self, names: Sequence[str]) -> Sequence[str]:
-        """The results follow the input's own columns, none of which has the first result's name."""
-        first = self.options.result_name(self.job.outputs[0].name)
-        return names[next((at for at, name in enumerate(names) if name in (first, f"{first}_y0")), 0) :]
+        """The results follow the input's own columns, none of which has a result's name."""
+        own = {
+            self.options.result_name(output.name) + end for output in self.job.outputs for end in ("", "_y0")
+        }
+        return names[next((at for at, name in enumerate(names) if name in own), 0) :]
 
     def answers_among(self, names: Sequence[str]) -> list[str]:
         """Every result of the last year, and the median and the condition of the first and the middle one."""

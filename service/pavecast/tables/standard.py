@@ -1,13 +1,13 @@
 """A table as it is understood: long, in standard names and units."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from pavecast.checks import check
 from pavecast.columns import Labels
-from pavecast.fields import FIELDS, standard_choice
+from pavecast.fields import FIELDS, Field, standard_choice
 from pavecast.tables.cells.text import as_text, text_column
 from pavecast.tables.joining import earlier_names
 from pavecast.tables.layout import Wanted
@@ -22,25 +22,29 @@ def standard_frames(
     table: Table, counts: RunCounts, show_progress: Callable[[float | None], None]
 ) -> Iterator[pl.DataFrame]:
     """The id, the standard columns, then the columns that were not read, and `error`."""
-    read = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.name in FIELDS}
     if table.reader.wide:
-        yield _standard_frame(table.surveyed(), read, counts)
+        yield standard_frame(table, table.surveyed(), EVERY_FIELD.fields, counts)
         return
     for chunk in table.chunks:
-        yield _standard_frame(table.reader.read(chunk), read, counts)
+        yield standard_frame(table, table.reader.read(chunk), EVERY_FIELD.fields, counts)
         show_progress(chunk.fraction_read)
 
 
-def _standard_frame(batch: Batch, read: dict[str, str], counts: RunCounts) -> pl.DataFrame:
+def standard_frame(table: Table, batch: Batch, fields: Sequence[Field], counts: RunCounts) -> pl.DataFrame:
+    # A key may be any text, which its number would lose.
+    fields = [field for field in fields if field.name != "id" and not field.is_key]
+    names = {field.name for field in fields}
+    read = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.name in names}
+    keys = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.is_key}
     sections = batch.sections
     columns = [] if batch.id_header is None else [batch.kept[batch.id_header].alias("id")]
     as_read = replace(sections, numbers=dict(sections.numbers))
-    check(sections, EVERY_FIELD.fields)
-    for field in (field for field in EVERY_FIELD.fields if field.name in sections):
+    check(sections, fields)
+    for field in (field for field in fields if field.name in sections):
         if field.kind == "text":
             labels = sections.labels[field.name]
-            names = list(map(standard_choice, labels.names)) if field.name == "surface" else labels.names
-            columns.append(text_column(field.name, Labels(labels.codes, names)))
+            texts = list(map(standard_choice, labels.names)) if field.name == "surface" else labels.names
+            columns.append(text_column(field.name, Labels(labels.codes, texts)))
             continue
         # An impossible measurement is shown, since its row says what is wrong; a date or a lane cannot be.
         values = (as_read if field.kind == "number" else sections).numbers[field.name]
@@ -59,5 +63,6 @@ def _standard_frame(batch: Batch, read: dict[str, str], counts: RunCounts) -> pl
             .fill_null(errors)
         )
     others = batch.kept.drop(name for name in batch.kept.columns if name in read or name == batch.id_header)
+    others = others.rename(keys)
     others = others.rename(earlier_names(others.columns, {"error", *(cells.name for cells in columns)}))
     return pl.DataFrame([*columns, *others, errors])

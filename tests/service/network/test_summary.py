@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 import pavecast
 from pavecast.columns import Sections
-from pavecast.jobs.forecast.distribution import mean_m_km, probability_from
+from pavecast.jobs.forecast.distribution import mean_wear, probability_from
 from pavecast.jobs.forecast.state import Curve
 from tests.commands import ROOT
 from tests.histories import synthetic_network
@@ -54,8 +54,8 @@ def test_the_probabilities_agree_with_the_band_and_the_mean_with_them(standard_d
         [0.95, 0.5, 0.05]
     )
     drawn = np.sort(2 * np.exp(standard_draws * np.where(standard_draws > 0, 0.5, 0.2)))
-    assert mean_m_km(curve).item() == pytest.approx(drawn.mean(), rel=1e-3)
-    assert mean_m_km(curve, np.array([[0.7]])).item() == pytest.approx(drawn[:1400].sum() / 2000, rel=1e-3)
+    assert mean_wear(curve).item() == pytest.approx(drawn.mean(), rel=1e-3)
+    assert mean_wear(curve, np.array([[0.7]])).item() == pytest.approx(drawn[:1400].sum() / 2000, rel=1e-3)
 
 
 @pytest.mark.parametrize(

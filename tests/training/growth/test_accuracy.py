@@ -47,15 +47,15 @@ def backtests(reference_data):
 
 def history_features(series, drivers):
     """At each survey: IRI, the last three changes, a smoothed slope, the residual from it, age and load."""
-    logs, years = np.log(series.iri_m_km), series.clock_years
-    starts = series.periods.starts | is_steep_fall(np.roll(series.iri_m_km, 1), series.iri_m_km)
+    logs, years = np.log(series.wear), series.clock_years
+    starts = series.periods.starts | is_steep_fall(np.roll(series.wear, 1), series.wear)
     first, rows = latest_marked(starts), np.arange(logs.size)
     changes = [
         np.where(rows - lag >= first, np.roll(logs, lag - 1) - np.roll(logs, lag), np.nan)
         for lag in (1, 2, 3)
     ]
     state = state_of(series.with_past(Variation()), drivers)
-    residual = logs - np.log(state.past.level_m_km)
+    residual = logs - np.log(state.past.level_wear)
     return np.column_stack(
         [logs, *changes, state.past.trend_percent, residual, *state.inputs.values(), years]
     )
@@ -74,7 +74,7 @@ class Rivals:
             surfaces += [test.surface] * own.size
         self.forecasts, self.features = Forecasts.joined(parts), np.vstack(features)
         self.folds, self.surfaces = np.concatenate(folds), np.array(surfaces)
-        self.rise = self.forecasts.later_m_km - self.forecasts.earlier_m_km
+        self.rise = self.forecasts.later_wear - self.forecasts.earlier_wear
 
     def predicted(self, trees, target, seen, unseen):
         seen = np.random.default_rng(0).permutation(np.flatnonzero(seen))[:MOST_PAIRS_LEARNED]
@@ -115,8 +115,8 @@ def test_the_forecast_beats_drift_on_unseen_sites(rivals, name, surface, most_ma
     rows = own.surfaces == surface if surface else np.ones(own.rise.size, bool)
     forecasts = own.forecasts.where(rows)
     predicted = scores.methods(forecasts)
-    predicted["trees"] = forecasts.earlier_m_km + own.across_sites(regressor(), own.rise, rows)
-    errors = {method: values - forecasts.later_m_km for method, values in predicted.items()}
+    predicted["trees"] = forecasts.earlier_wear + own.across_sites(regressor(), own.rise, rows)
+    errors = {method: values - forecasts.later_wear for method, values in predicted.items()}
     found = {method: (np.sqrt(np.mean(error**2)), np.abs(error).mean()) for method, error in errors.items()}
     print(name, surface, *(f"{method} {rmse:.4f} / {mae:.4f};" for method, (rmse, mae) in found.items()))
     rmse, mae = found[scores.FORECAST]
@@ -136,7 +136,7 @@ def test_forward_in_time_it_beats_drift_and_the_trees_do_not(backtests, rivals):
     print(f"forward: ours {ours:.4f}, drift {drift:.4f}, trees {trees:.4f}")
     assert ours < drift < trees
     for threshold in THRESHOLDS_M_KM:
-        past, under = own.forecasts.later_m_km >= threshold, own.forecasts.earlier_m_km < threshold
+        past, under = own.forecasts.later_wear >= threshold, own.forecasts.earlier_wear < threshold
         chance = own.predicted(classifier(), past, seen & under, unseen & under)
         brier, counts = np.square(chance - past[unseen & under]).mean(), scores.counted(forward, threshold)
         print("forward:", counts, f"classifier {brier:.4f}")
@@ -158,7 +158,7 @@ def test_counts_come_true_and_probabilities_are_reliable(rivals, name, tolerance
     own = rivals(name)
     for threshold in THRESHOLDS_M_KM:
         ours = scores.counted(own.forecasts, threshold)
-        past, under = own.forecasts.later_m_km >= threshold, own.forecasts.earlier_m_km < threshold
+        past, under = own.forecasts.later_wear >= threshold, own.forecasts.earlier_wear < threshold
         brier = np.square(own.across_sites(classifier(), past, under) - past[under]).mean()
         print(name, ours, f"classifier {brier:.4f}")
         assert ours["expected"] == pytest.approx(ours["seen"], rel=tolerance)
@@ -190,7 +190,7 @@ def test_the_borrowed_spread_holds_about_a_plain_drift(backtests, name):
     forecasts = Forecasts.joined([test.across_sites for test in backtests(name)[0].backtests])
     forecasts = forecasts.where(is_within(forecasts.horizon_years, 1, 10))
     below, above = borrowed_half_widths(forecasts.horizon_years)
-    error = np.log(forecasts.later_m_km / forecasts.drift_m_km)
+    error = np.log(forecasts.later_wear / forecasts.drift_wear)
     print(name, f"borrowed: {np.mean(error < -below):.3f} under, {np.mean(error > above):.3f} over")
     assert 0.85 <= np.mean((-below <= error) & (error <= above)) <= 0.95
 

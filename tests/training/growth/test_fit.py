@@ -69,7 +69,7 @@ def test_curves_bend_where_roads_do_and_the_memberships_move_there():
 def rate_model():
     series = series_of(history(sections=20))
     state, pairs = state_of(series.with_past(Variation()), LOAD), series.scored_pairs
-    model = RateModel(state, pairs, series.iri_m_km[pairs.later], LOAD)
+    model = RateModel(state, pairs, series.wear[pairs.later], LOAD)
     centre = model.prior(0.05)[0]
     return model, state, pairs, centre + np.random.default_rng(0).normal(0, 0.2, centre.size)
 
@@ -90,7 +90,7 @@ def test_the_served_curve_is_the_fitted_one(rate_model):
     growth = fit_surface(series_of(history(sections=20)), "ac", LOAD, 0)
     served = growth._replace(descriptor=model.descriptor(weights, "ac")).as_served()
     curve = served(state.take(pairs.earlier), pairs.horizon_years[:, None])
-    assert_allclose(curve.iri[:, 0], model.forecast(weights, pairs)[0], rtol=1e-10)
+    assert_allclose(curve.wear[:, 0], model.forecast(weights, pairs)[0], rtol=1e-10)
 
 
 def test_nothing_of_a_site_reaches_the_model_that_forecasts_it():
@@ -98,11 +98,11 @@ def test_nothing_of_a_site_reaches_the_model_that_forecasts_it():
     before = fitted(columns).backtests[0]
     series, folds = before.series, fold_numbers(before.series.site, 0)
     # Last surveys start no pair, so they reach a forecast only by being learned from.
-    spoiled = series.iri_m_km[(folds == 0) & np.roll(series.periods.starts, -1)]
+    spoiled = series.wear[(folds == 0) & np.roll(series.periods.starts, -1)]
     iri_m_km = columns["iri_m_km"] * np.where(np.isin(columns["iri_m_km"], spoiled), 1.2, 1)
     one, other = before.across_sites, fitted(columns | {"iri_m_km": iri_m_km}).backtests[0].across_sites
     unseen = folds[one.earlier] == 0
-    for was, now in zip((*one.curve[:4], one.drift_m_km), (*other.curve[:4], other.drift_m_km), strict=True):
+    for was, now in zip((*one.curve[:4], one.drift_wear), (*other.curve[:4], other.drift_wear), strict=True):
         assert_array_equal(was[unseen], now[unseen])
         assert (was[~unseen] != now[~unseen]).any()
 
@@ -115,9 +115,9 @@ def test_nothing_after_the_cutoff_reaches_the_forward_test():
     one, other = one.where(np.isin(one.later, other.later)), other.where(np.isin(other.later, one.later))
     assert one.size > 100
     assert_array_equal(
-        [*one.curve[:4], one.drift_m_km[:, None]], [*other.curve[:4], other.drift_m_km[:, None]]
+        [*one.curve[:4], one.drift_wear[:, None]], [*other.curve[:4], other.drift_wear[:, None]]
     )
-    assert_allclose(other.later_m_km, one.later_m_km * 1.02)
+    assert_allclose(other.later_wear, one.later_wear * 1.02)
 
 
 def test_each_years_survey_error_is_taken_out():
@@ -125,7 +125,7 @@ def test_each_years_survey_error_is_taken_out():
 
     def wobble(series):
         """Of the years' errors about a line, which nothing can tell from growth."""
-        by_year = np.log(series.iri_m_km / clean.iri_m_km).reshape(-1, 8).mean(axis=0)
+        by_year = np.log(series.wear / clean.iri_m_km).reshape(-1, 8).mean(axis=0)
         return np.std(by_year - np.polyval(np.polyfit(range(8), by_year, 1), range(8)))
 
     assert wobble(without_year_errors(biased)) < 0.2 * wobble(biased)
@@ -138,8 +138,8 @@ def test_drift_has_the_least_absolute_error():
     pairs, rate = series.scored_pairs, drift_rate(series)
 
     def mae(rate):
-        drifted = series.iri_m_km[pairs.earlier] * (1 + rate * pairs.horizon_years)
-        return np.abs(drifted - series.iri_m_km[pairs.later]).mean()
+        drifted = series.wear[pairs.earlier] * (1 + rate * pairs.horizon_years)
+        return np.abs(drifted - series.wear[pairs.later]).mean()
 
     assert mae(rate) <= min(map(mae, np.linspace(0, 0.2, 400)))
 
@@ -184,7 +184,7 @@ def test_a_small_or_odd_history_still_gives_a_rising_curve(change):
     growth = fitted(columns | change(columns))
     (surface,), (test,) = growth.surfaces, growth.backtests
     curve = surface.as_served()(surface.state_at_each_survey(test.series), np.arange(51.0)[None])
-    assert ((np.diff(curve.iri) > 0) | (curve.iri[:, 1:] == 30)).all()
+    assert ((np.diff(curve.wear) > 0) | (curve.wear[:, 1:] == 30)).all()
     assert np.isfinite(curve.band()).all()
 
 

@@ -16,7 +16,7 @@ def series_of(iri_m_km, years=None, **more):
 
 
 def readings(series, pairs):
-    return sorted(zip(series.iri_m_km[pairs.earlier], series.iri_m_km[pairs.later], strict=True))
+    return sorted(zip(series.wear[pairs.earlier], series.wear[pairs.later], strict=True))
 
 
 def paired(ages, years=None, **more):

@@ -6,11 +6,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
+from pavecast.cli.side_files import NO_RECORDS, RecordFiles
 from pavecast.cli.terminal import plain_console, print_card
 from pavecast.jobs.forecast.conditions import Bands
-from pavecast.tables.table import read_sections
+from pavecast.jobs.forecast.options import ForecastOptions
+from pavecast.wear import INDICES
 from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name
 from pavecast_training.cli.progress import progress_bar
+from pavecast_training.cli.surveys import joined_surveys
 from pavecast_training.export.folder import check_destination, write_bundle
 from pavecast_training.reports.roughness import roughness_report
 from pavecast_training.roughness.structure import pins_by_surface
@@ -23,8 +26,10 @@ Pin = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, grou
 def train_iri(
     file: TableFile,
     /,
-    *,
+    *more_files: Path,
     out: Path,
+    records: RecordFiles = NO_RECORDS,
+    indices: Words = (),
     paper: Switch = False,
     inputs: Words = (),
     name: str | None = None,
@@ -40,13 +45,17 @@ def train_iri(
     epochs: Pin = (),
     table: TableFlags = USUAL_TABLE,
 ) -> None:
-    """Fit the growth of roughness to repeat surveys, and roughness itself to age and traffic.
+    """Fit the growth of each index to repeat surveys, and roughness itself to age and traffic.
 
     Parameters
     ----------
     file
-        Surveys with surface and iri_m_km, and with id and survey_date, or age_years, or both. Traffic and
-        site help.
+        Surveys with surface and iri_m_km or another index, and with id and survey_date, or age_years, or
+        both. Traffic and site help.
+    more_files
+        More surveys of the same sections, by id.
+    indices
+        Fit only these, such as iri_m_km,rut_mm. By default, all that the table has.
     out
         The folder for the model.
     paper
@@ -82,12 +91,20 @@ def train_iri(
     if bands is not None:
         Bands.of(bands)
     extras = extra_inputs([column for listed in inputs for column in listed.split(",")])
-    surveys = training_table(read_sections(file, training_fields(extras), table), extras)
+    files, chosen = (file, *more_files), ForecastOptions.of({"indices": indices}).indices or tuple(INDICES)
+    surveys = training_table(joined_surveys(files, records, training_fields(extras, chosen), table), extras)
     pins = pins_by_surface(
         {"grid": grid, "membership": membership, "order": order, "learning": learning, "epochs": epochs},
         [one.surface for one in surveys.surfaces],
     )
-    settings = Settings(name, credit or f"From the table {file.name}.", paper, seed, bands, about)
+    settings = Settings(
+        name,
+        credit or f"From the {'tables' if more_files else 'table'} {', '.join(x.name for x in files)}.",
+        paper,
+        seed,
+        bands,
+        about,
+    )
     with progress_bar("Training") as progress:
         trained = train_roughness(surveys, pins, settings, progress)
         write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)

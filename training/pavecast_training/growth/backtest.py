@@ -9,6 +9,7 @@ import numpy as np
 from pavecast.columns import Codes, Floats, Mask
 from pavecast.jobs.forecast.curves import POINTS_A_BLOCK
 from pavecast.jobs.forecast.state import Curve, State
+from pavecast.wear import Index
 from pavecast_training.growth.series import Pairs, Series
 from pavecast_training.roughness.folds import fold_numbers
 
@@ -31,11 +32,12 @@ Method = Callable[[Series], Forecaster | None]
 class Forecasts:
     """An entry for each pair of surveys. `curve` is [pairs, 1], and `surveys` counts the past that it had."""
 
+    index: Index
     curve: Curve
     horizon_years: Floats
-    earlier_m_km: Floats
-    later_m_km: Floats
-    drift_m_km: Floats
+    earlier_wear: Floats
+    later_wear: Floats
+    drift_wear: Floats
     surveys: Floats
     site: Codes
     fold: Codes
@@ -48,12 +50,16 @@ class Forecasts:
         return self.horizon_years.size
 
     @property
-    def median_m_km(self) -> Floats:
-        return self.curve.iri[:, 0]
+    def median_wear(self) -> Floats:
+        return self.curve.wear[:, 0]
 
     def where(self, chosen: Mask) -> "Forecasts":
-        rows = np.flatnonzero(chosen)
-        return Forecasts(self.curve.take(rows), *(getattr(self, one.name)[rows] for one in fields(self)[1:]))
+        return self.take(np.flatnonzero(chosen))
+
+    def take(self, rows: Codes) -> "Forecasts":
+        return Forecasts(
+            self.index, self.curve.take(rows), *(getattr(self, one.name)[rows] for one in fields(self)[2:])
+        )
 
     def within(self, first_year: float, last_year: float) -> "Forecasts":
         """Surveys a year apart by the calendar can be a day or two more or less than that."""
@@ -62,8 +68,8 @@ class Forecasts:
     @staticmethod
     def joined(parts: Sequence["Forecasts"]) -> "Forecasts":
         curve = Curve(*map(np.concatenate, zip(*(part.curve for part in parts), strict=True)))
-        columns = ([getattr(part, one.name) for part in parts] for one in fields(Forecasts)[1:])
-        return Forecasts(curve, *map(np.concatenate, columns))
+        columns = ([getattr(part, one.name) for part in parts] for one in fields(Forecasts)[2:])
+        return Forecasts(parts[0].index, curve, *map(np.concatenate, columns))
 
 
 @dataclass(frozen=True)
@@ -129,13 +135,14 @@ def forecast_pairs(
     state = forecaster.state_at_each_survey(series)
     blocks = (slice(start, start + POINTS_A_BLOCK) for start in range(0, pairs.size, POINTS_A_BLOCK))
     curves = [forecaster.curve(state.take(pairs.earlier[x]), pairs.horizon_years[x, None]) for x in blocks]
-    earlier_m_km = series.iri_m_km[pairs.earlier]
+    earlier_wear = series.wear[pairs.earlier]
     return Forecasts(
+        index=series.index,
         curve=Curve(*map(np.concatenate, zip(*curves, strict=True))),
         horizon_years=pairs.horizon_years,
-        earlier_m_km=earlier_m_km,
-        later_m_km=series.iri_m_km[pairs.later],
-        drift_m_km=earlier_m_km * (1 + drift_rate(seen) * pairs.horizon_years),
+        earlier_wear=earlier_wear,
+        later_wear=series.wear[pairs.later],
+        drift_wear=earlier_wear * (1 + drift_rate(seen) * pairs.horizon_years),
         surveys=state.past.surveys[pairs.earlier],
         site=series.site[pairs.earlier],
         fold=np.full(pairs.size, fold),
@@ -145,10 +152,12 @@ def forecast_pairs(
 
 
 def drift_rate(series: Series) -> float:
-    """The one yearly share of IRI that gives the least absolute error, 1 to 10 years ahead."""
+    """The one yearly share of wear that gives the least absolute error, 1 to 10 years ahead."""
     pairs = series.scored_pairs
+    if not pairs.size:
+        return 0.0
     if (usual := is_within(pairs.horizon_years, 1, 10)).mean() >= 0.5:
         pairs = pairs.where(usual)
-    exposure = series.iri_m_km[pairs.earlier] * pairs.horizon_years
-    rates = (series.iri_m_km[pairs.later] - series.iri_m_km[pairs.earlier]) / exposure
+    exposure = series.wear[pairs.earlier] * pairs.horizon_years
+    rates = (series.wear[pairs.later] - series.wear[pairs.earlier]) / exposure
     return float(np.quantile(rates, 0.5, weights=exposure, method="inverted_cdf"))

@@ -13,17 +13,15 @@ from pavecast.network.totals import Total, Weights
 from pavecast_training.growth.backtest import FORWARD_YEARS, Backtest, Forecasts
 from pavecast_training.growth.scores import by_surface, compared
 
-_MEAN = "mean IRI, m/km"
-
 
 def forward_tables(
-    tests: Sequence[Backtest], threshold_m_km: float, by: str | None = None
+    tests: Sequence[Backtest], threshold: float, by: str | None = None
 ) -> dict[str, ScoreTable]:
     """With `by`, the series hold that column as `GROUP`. Otherwise the sites are the groups."""
     if not (tests := [test for test in tests if test.forward]):
         return {}
     cutoff_year = tests[0].cutoff_year
-    groups = totals(tests, threshold_m_km, GROUP if by else "site")
+    groups = totals(tests, threshold, GROUP if by else "site")
     tables = {
         "forward": ScoreTable(
             title="Forward test",
@@ -41,7 +39,7 @@ def forward_tables(
             "all have one. Low and high end the 90% range.",
             rows=[
                 {name: value for name, value in row.items() if name != "group"}
-                for row in totals(tests, threshold_m_km)
+                for row in totals(tests, threshold)
             ],
         ),
         "forward_ranges": ScoreTable(
@@ -66,8 +64,8 @@ def forward_tables(
     return tables
 
 
-def totals(tests: Sequence[Backtest], threshold_m_km: float, label: str | None = None) -> list[ScoreRow]:
-    """For each year and each value of `label`: the mean IRI, and how much is past the threshold."""
+def totals(tests: Sequence[Backtest], threshold: float, label: str | None = None) -> list[ScoreRow]:
+    """For each year and each value of `label`: the mean, and how much is past the threshold."""
     parts = [(test, test.forward) for test in tests if test.forward]
     forecasts = Forecasts.joined([own for _, own in parts])
     year = np.concatenate([test.series.year[own.later] for test, own in parts])
@@ -87,20 +85,23 @@ def totals(tests: Sequence[Backtest], threshold_m_km: float, label: str | None =
     cells, cell = np.unique([labels.codes[once], year[once]], axis=1, return_inverse=True)
     weights = Weights(cell, cells.shape[1], length_km[once][None] if by_length else np.ones((1, cell.size)))
     counts, whole = np.bincount(cell).astype(np.float64), weights.summed(np.ones((cell.size, 1)))[:, 0, 0]
-    usual, rougher = (expected_if_untreated(forecasts.curve, [threshold_m_km], sds) for sds in (0.0, Z_90))
+    index, limit_wear = forecasts.index, forecasts.index.wear(threshold)
+    usual, rougher = (expected_if_untreated(forecasts.curve, [limit_wear], sds, index) for sds in (0.0, Z_90))
     mean, past = Total(), Total()
-    mean.add(weights, usual.iri_m_km, rougher.iri_m_km, usual.variance)
+    mean.add(weights, usual.wear, rougher.wear, usual.variance)
     past.add_share(weights, usual.past[0], rougher.past[0])
 
     rows: list[ScoreRow] = []
-    later, drift = forecasts.later_m_km[:, None], forecasts.drift_m_km[:, None]
-    past_name = f"{'km' if by_length else 'sections'} past {threshold_m_km:g} m/km"
+    later, drift = forecasts.later_wear[:, None], forecasts.drift_wear[:, None]
+    past_name = f"{'km' if by_length else 'sections'} past {threshold:g} {index.unit}"
     for name, total, divisor, compared_with in (
-        (_MEAN, mean, whole, [later, drift]),
-        (past_name, past, 1.0, [(x >= threshold_m_km).astype(np.float64) for x in (later, drift)]),
+        (f"mean {index.title}, {index.unit}", mean, whole, [later, drift]),
+        (past_name, past, 1.0, [(x >= limit_wear).astype(np.float64) for x in (later, drift)]),
     ):
         ranged = total.ranged(counts, np.bincount(cell, design_effect[once]) / counts)
         columns = np.array([*ranged, *map(weights.summed, compared_with)])[:, :, 0, 0] / divisor
+        if total is mean:
+            columns = index.unbounded(columns)[[0, 1, 2, 3, 4] if index.step > 0 else [0, 2, 1, 3, 4]]
         for at, (expected, low, high, seen, by_drift) in enumerate(columns.T.round(3).tolist()):
             code, own_year = cells[:, at].astype(int).tolist()
             rows.append(

@@ -1,5 +1,6 @@
 """A back-test's scores for single sections: errors, bands, and the chance of passing a threshold."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from pavecast.bundles.card import ScoreRow, ScoreTable
 from pavecast.columns import Floats
-from pavecast.jobs.forecast.distribution import mean_m_km, probability_from
+from pavecast.jobs.forecast.distribution import mean_wear, probability_from
+from pavecast.wear import INDICES
 from pavecast_training.growth.backtest import Backtest, Forecasts, is_within
 from pavecast_training.growth.series import SHORTEST_HORIZON_YEARS
 
@@ -15,19 +17,15 @@ FORECAST, NO_CHANGE, DRIFT = "forecast", "no change", "drift"
 ALL_SURFACES = "all surfaces"
 _HORIZON_ENDS_YEARS = (0, 1, 3, 5, 7, 10, 15, np.inf)
 _HISTORIES = {"1": (1, 1), "2 to 3": (2, 3), "4 to 6": (4, 6), "7 or more": (7, np.inf)}
-# The last is 170 in/mi, the US limit of poor.
-_SMOOTH_NETWORK_THRESHOLDS_M_KM = (1.5, 2.0, 2.683)
 _HEADERS = {
     "horizon_years": "Years ahead",
-    "rmse_m_km": "RMSE",
-    "mae_m_km": "MAE",
-    "bias_m_km": "Bias",
-    "bias_of_mean_m_km": "Bias of mean",
-    "no_change_mae_m_km": "No change MAE",
-    "drift_mae_m_km": "Drift MAE",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "no_change_mae": "No change MAE",
+    "drift_mae": "Drift MAE",
     "coverage_percent": "In band, %",
-    "threshold_m_km": "Threshold",
 }
+_UNIT_SUFFIX = re.compile(f"_({'|'.join(sorted({index.unit_suffix for index in INDICES.values()}))})$")
 
 
 def by_surface(tests: Sequence[Backtest], forward: bool = False) -> dict[str, Forecasts]:
@@ -51,23 +49,31 @@ def by_horizon(forecasts: Forecasts) -> Iterator[tuple[str, Forecasts]]:
 
 
 def methods(forecasts: Forecasts) -> dict[str, Floats]:
-    return {FORECAST: forecasts.median_m_km, NO_CHANGE: forecasts.earlier_m_km, DRIFT: forecasts.drift_m_km}
+    return {FORECAST: forecasts.median_wear, NO_CHANGE: forecasts.earlier_wear, DRIFT: forecasts.drift_wear}
 
 
 def errors(forecasts: Forecasts, method: str = FORECAST) -> dict[str, float]:
-    error = methods(forecasts)[method] - forecasts.later_m_km
-    return {
-        "rmse_m_km": round(float(np.sqrt(np.mean(error**2))), 4),
-        "mae_m_km": round(float(np.abs(error).mean()), 4),
-        "bias_m_km": round(float(error.mean()), 4),
-    }
+    index = forecasts.index
+    error = index.value(methods(forecasts)[method]) - index.value(forecasts.later_wear)
+    scores = {"rmse": np.sqrt(np.mean(error**2)), "mae": np.abs(error).mean(), "bias": error.mean()}
+    return {f"{name}_{index.unit_suffix}": round(float(score), 4) for name, score in scores.items()}
+
+
+def mae(forecasts: Forecasts, method: str = FORECAST) -> float:
+    return errors(forecasts, method)[f"mae_{forecasts.index.unit_suffix}"]
+
+
+def bias_of_mean(forecasts: Forecasts) -> dict[str, float]:
+    index = forecasts.index
+    bias = (mean_wear(forecasts.curve, index)[:, 0] - forecasts.later_wear).mean() * index.step
+    return {f"bias_of_mean_{index.unit_suffix}": round(float(bias), 4)}
 
 
 def coverage_percent(forecasts: Forecasts) -> float | None:
     low, high = (end[:, 0] for end in forecasts.curve.band())
     if not (has_band := ~np.isnan(low)).any():
         return None
-    inside = (low <= forecasts.later_m_km) & (forecasts.later_m_km <= high)
+    inside = (low <= forecasts.later_wear) & (forecasts.later_wear <= high)
     return round(100 * float(inside[has_band].mean()), 1)
 
 
@@ -84,25 +90,26 @@ def compared(surface: str, horizon: str, forecasts: Forecasts) -> list[ScoreRow]
     ]
 
 
-def usual_thresholds_m_km(tests: Sequence[Backtest]) -> tuple[float, ...]:
+def usual_thresholds(tests: Sequence[Backtest]) -> tuple[float, ...]:
     """For a network that is mostly past the usual ones, three from its own readings."""
-    readings = np.concatenate([test.series.iri_m_km for test in tests])
-    if np.median(readings) < _SMOOTH_NETWORK_THRESHOLDS_M_KM[1]:
-        return _SMOOTH_NETWORK_THRESHOLDS_M_KM
-    return tuple(np.unique(np.quantile(readings, (0.5, 0.75, 0.9)).round(1)).tolist())
+    index, readings = tests[0].series.index, np.concatenate([test.series.wear for test in tests])
+    if np.median(readings) < index.wear(index.usual_limits[len(index.usual_limits) // 2]):
+        return index.usual_limits
+    return tuple(np.unique(index.value(np.quantile(readings, (0.5, 0.75, 0.9))).round(1)).tolist())
 
 
-def crossings(forecasts: Forecasts, threshold_m_km: float) -> tuple[Floats, Floats, Floats]:
-    """Of the pairs that began under the threshold: our chance of passing it, drift's, and the fact."""
-    under = forecasts.where(forecasts.earlier_m_km < threshold_m_km)
+def crossings(forecasts: Forecasts, threshold: float) -> tuple[Floats, Floats, Floats]:
+    """Of the pairs that began short of the threshold: our chance of reaching it, drift's, and the fact."""
+    limit_wear = forecasts.index.wear(threshold)
+    under = forecasts.where(forecasts.earlier_wear < limit_wear)
     by_drift, seen = (
-        (values >= threshold_m_km).astype(np.float64) for values in (under.drift_m_km, under.later_m_km)
+        (values >= limit_wear).astype(np.float64) for values in (under.drift_wear, under.later_wear)
     )
-    return probability_from(under.curve, threshold_m_km)[:, 0], by_drift, seen
+    return probability_from(under.curve, limit_wear, forecasts.index)[:, 0], by_drift, seen
 
 
 def section_tables(
-    tests: Sequence[Backtest], protocol: str, thresholds_m_km: Sequence[float]
+    tests: Sequence[Backtest], protocol: str, thresholds: Sequence[float]
 ) -> dict[str, ScoreTable]:
     """For a card's `validation`."""
     every = by_surface(tests)
@@ -142,30 +149,31 @@ def section_tables(
         ),
         "forecast_thresholds": ScoreTable(
             title="Sections newly past a threshold",
-            protocol="Of the pairs that began under each threshold, in m/km: how many ended at or over it, "
+            protocol=f"Of the pairs that began short of each threshold, in {pooled.index.unit}: how many "
+            "reached it, "
             "the sum of their probabilities, and how many drift takes past it. The Brier score is the mean "
             "squared error of the probabilities.",
             rows=[
                 {"surface": surface, "horizon_years": horizon} | row
                 for surface, (horizon, part) in main.items()
-                for threshold_m_km in thresholds_m_km
-                if (row := counted(part, threshold_m_km))
+                for threshold in thresholds
+                if (row := counted(part, threshold))
             ],
         ),
         "forecast_reliability": ScoreTable(
             title="Reliability of the probabilities",
             protocol="The same pairs and thresholds together, by the probability that they were given.",
-            rows=reliability(pooled, thresholds_m_km),
+            rows=reliability(pooled, thresholds),
         ),
     }
 
 
-def counted(forecasts: Forecasts, threshold_m_km: float) -> ScoreRow:
-    chance, by_drift, seen = crossings(forecasts, threshold_m_km)
+def counted(forecasts: Forecasts, threshold: float) -> ScoreRow:
+    chance, by_drift, seen = crossings(forecasts, threshold)
     if not seen.size:
         return {}
     return {
-        "threshold_m_km": threshold_m_km,
+        f"threshold_{forecasts.index.unit_suffix}": threshold,
         "pairs": seen.size,
         "seen": int(seen.sum()),
         "expected": round(float(chance.sum())),
@@ -175,8 +183,8 @@ def counted(forecasts: Forecasts, threshold_m_km: float) -> ScoreRow:
     }
 
 
-def reliability(forecasts: Forecasts, thresholds_m_km: Sequence[float]) -> list[ScoreRow]:
-    chance, _, seen = np.hstack([crossings(forecasts, threshold_m_km) for threshold_m_km in thresholds_m_km])
+def reliability(forecasts: Forecasts, thresholds: Sequence[float]) -> list[ScoreRow]:
+    chance, _, seen = np.hstack([crossings(forecasts, threshold) for threshold in thresholds])
     tenth = np.minimum(chance * 10, 9).astype(np.intp)
     return [
         {
@@ -192,8 +200,11 @@ def reliability(forecasts: Forecasts, thresholds_m_km: Sequence[float]) -> list[
 
 def with_short_headers(row: ScoreRow) -> ScoreRow:
     def header(name: str) -> str:
-        words = name.replace("_m_km", "").replace("_percent", ", %").replace("_", " ")
-        return _HEADERS.get(name) or words.capitalize().replace("iri", "IRI").replace("brier", "Brier")
+        name = _UNIT_SUFFIX.sub("", name)
+        words = name.replace("_percent", ", %").replace("_", " ").capitalize()
+        return _HEADERS.get(name) or words.replace("iri", "IRI").replace("brier", "Brier").replace(
+            "Mae", "MAE"
+        )
 
     return {header(name): value for name, value in row.items()}
 
@@ -206,10 +217,8 @@ def _beside_simple_rules(forecasts: Forecasts) -> ScoreRow:
     return {
         "pairs": forecasts.size,
         **errors(forecasts),
-        "bias_of_mean_m_km": round(
-            float((mean_m_km(forecasts.curve)[:, 0] - forecasts.later_m_km).mean()), 4
-        ),
+        **bias_of_mean(forecasts),
         "coverage_percent": coverage_percent(forecasts),
-        "no_change_mae_m_km": errors(forecasts, NO_CHANGE)["mae_m_km"],
-        "drift_mae_m_km": errors(forecasts, DRIFT)["mae_m_km"],
+        f"no_change_mae_{forecasts.index.unit_suffix}": mae(forecasts, NO_CHANGE),
+        f"drift_mae_{forecasts.index.unit_suffix}": mae(forecasts, DRIFT),
     }

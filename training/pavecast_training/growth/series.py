@@ -1,5 +1,6 @@
 """A training table as histories: each section's surveys in order, and the pairs of them to forecast."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -7,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pavecast.columns import Codes, Floats, Mask, Sections
+from pavecast.dates import span_of_dates
 from pavecast.fields import DAYS_A_YEAR, MAX_FORECAST_YEARS
 from pavecast.history.identity import differs_from_previous, section_numbers, survey_records
 from pavecast.history.periods import Periods, latest_marked, recorded_periods
-from pavecast.history.state import PAST_COLUMNS, calendar_year, past_at_each_survey, tracked_surveys
+from pavecast.history.state import calendar_year, past_at_each_survey, past_columns, tracked_surveys
 from pavecast.history.tracking import Variation, is_steep_fall, track
+from pavecast.wear import INDICES, IRI, Index
 from pavecast_training.roughness.folds import groups_of
 
 # Closer surveys differ by noise and season alone.
@@ -40,6 +43,7 @@ class Series:
     The clock counts from 1970, or from the surfacing for a section that is not `dated`.
     """
 
+    index: Index
     surveys: Sections
     section: Codes
     site: Codes
@@ -48,10 +52,11 @@ class Series:
     periods: Periods
 
     @classmethod
-    def of(cls, sections: Sections) -> "Series":
+    def of(cls, sections: Sections, index: Index = IRI) -> "Series":
         """From checked rows. Those that failed, or have no id, no measurement or no time, are unused."""
-        records = survey_records(sections)
-        records = records[~records["failed"] & ~np.isnan(records["iri_m_km"])]
+        measured = [name for name in INDICES if name in sections or name == index.name]
+        records = survey_records(sections, measured)
+        records = records[~records["failed"] & ~np.isnan([records[name] for name in measured]).all(axis=0)]
         section, unplaced = section_numbers(records)
         has_date, age_years = ~np.isnan(records["survey_date"]), records["age_years"]
         dated = (np.bincount(section, ~has_date & ~np.isnan(age_years)) == 0)[section]
@@ -60,7 +65,9 @@ class Series:
         surface = sections.label("surface").codes[records["row"]]
         ids = sections.label("id")
         id_ranks = np.argsort(np.argsort(np.array(ids.names, object)))[ids.codes[records["row"]]]
-        keys = (records["iri_m_km"], clock_years, surface * ~dated, section, id_ranks)
+        # A blank sorts first, so a reading comes after the other indices of its day.
+        readings = (np.nan_to_num(records[x], nan=-np.inf) for x in sorted(measured, key=index.name.__eq__))
+        keys = (*readings, clock_years, surface * ~dated, section, id_ranks)
         order = np.lexsort(keys)
         order = order[(~np.isnan(clock_years) & ~unplaced)[order]]
         order = order[differs_from_previous(*(key[order] for key in keys))]
@@ -70,14 +77,18 @@ class Series:
         periods = recorded_periods(firsts, clock_years, age_years[order], surface, surface >= 0)
         # A section stays in one site, whatever its later rows say.
         site = groups_of(sections).codes[records["row"][order]][latest_marked(firsts)]
-        series = cls(surveys, firsts.cumsum() - 1, site, clock_years, dated, periods)
+        for other in (INDICES[name] for name in measured if index is IRI and name != index.name):
+            wear = other.wear(surveys.number(other.name))
+            past = past_at_each_survey(periods, clock_years, wear, Variation().as_array()[:, None])
+            surveys.numbers |= dict(zip(past_columns(other.name), past, strict=True))
+        series = cls(index, surveys, firsts.cumsum() - 1, site, clock_years, dated, periods)
         # Without dates, a load that falls as age rises is the only sign of two periods mixed.
         falls = (np.diff(surveys.number("cumulative_esal"), prepend=np.nan) < 0) & ~periods.starts & ~dated
-        return series.take(~np.isin(series.period, series.period[falls]))
+        return series.take(~np.isin(series.period, series.period[falls]) & ~np.isnan(series.wear))
 
-    @property
-    def iri_m_km(self) -> Floats:
-        return self.surveys.number("iri_m_km")
+    @cached_property
+    def wear(self) -> Floats:
+        return self.index.wear(self.surveys.number(self.index.name))
 
     @cached_property
     def period(self) -> Codes:
@@ -92,14 +103,14 @@ class Series:
         """Whole periods, or the earlier surveys of each."""
         periods = Periods(differs_from_previous(self.period[rows]), self.periods.laid_years[rows])
         section, site, clock_years = self.section[rows], self.site[rows], self.clock_years[rows]
-        return Series(self.surveys.take(rows), section, site, clock_years, self.dated[rows], periods)
+        return Series(
+            self.index, self.surveys.take(rows), section, site, clock_years, self.dated[rows], periods
+        )
 
     def with_past(self, variation: Variation) -> Sections:
         """Each survey as a forecast would have met it, had it been the section's latest."""
-        past = past_at_each_survey(
-            self.periods, self.clock_years, self.iri_m_km, variation.as_array()[:, None]
-        )
-        numbers = self.surveys.numbers | dict(zip(PAST_COLUMNS, past, strict=True))
+        past = past_at_each_survey(self.periods, self.clock_years, self.wear, variation.as_array()[:, None])
+        numbers = self.surveys.numbers | dict(zip(past_columns(self.index.name), past, strict=True))
         return replace(self.surveys, numbers=numbers, labels=dict(self.surveys.labels))
 
     @cached_property
@@ -108,7 +119,7 @@ class Series:
 
         Where there are ages, they say when a period ends. Elsewhere, any steep fall does.
         """
-        falls = is_steep_fall(np.roll(self.iri_m_km, 1), self.iri_m_km)
+        falls = is_steep_fall(np.roll(self.wear, 1), self.wear)
         return self._pairs(falls & np.isnan(self.surveys.number("age_years")))
 
     def pairs_between_works(self, variation: Variation) -> Pairs:
@@ -118,13 +129,13 @@ class Series:
     def detected_works(self, variation: Variation) -> Mask:
         rows, works = self._tracked, np.zeros(self.section.size, np.bool_)
         starts = differs_from_previous(self.period[rows])
-        known = track(starts, self.clock_years[rows], self.iri_m_km[rows], variation.as_array()[:, None])
+        known = track(starts, self.clock_years[rows], self.wear[rows], variation.as_array()[:, None])
         works[rows] = known.confirmed_works
         return works
 
     @cached_property
     def _tracked(self) -> Codes:
-        return np.flatnonzero(tracked_surveys(self.period, self.iri_m_km))
+        return np.flatnonzero(tracked_surveys(self.period, self.wear))
 
     def _pairs(self, breaks: Mask) -> Pairs:
         rows = self._tracked
@@ -158,3 +169,7 @@ class Series:
     def evidence(self, pairs: Pairs) -> float:
         """How many independent sections they are worth: the geometric mean of the sections and the sites."""
         return float((self.section_count(pairs) * self.site_count(pairs)) ** 0.5)
+
+
+def survey_dates(every: Sequence[Series]) -> tuple[str, str] | None:
+    return span_of_dates(np.concatenate([[], *(series.surveys.number("survey_date") for series in every)]))

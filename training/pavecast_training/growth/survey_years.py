@@ -17,13 +17,14 @@ _TAIL_CLIPPED = 0.02
 
 
 def without_year_errors(series: Series) -> Series:
-    """The errors are what the changes between surveys share by year, beyond what age and IRI explain."""
+    """The errors are what the changes between surveys share by year, beyond what age and wear explain."""
     pairs = series.pairs_between_works(Variation())
     pairs = pairs.where((np.diff(pairs.earlier, prepend=-1) > 0) & series.dated[pairs.earlier])
-    if not pairs.size:
+    # An undamaged area reads as none in any year, so its errors are no share of its wear.
+    if not pairs.size or series.index.spreads:
         return series
     years, year = np.unique(np.nan_to_num(series.year), return_inverse=True)
-    logs, ages = np.log(series.iri_m_km), series.surveys.number("age_years")
+    logs, ages = np.log(series.wear), series.surveys.number("age_years")
     change = logs[pairs.later] - logs[pairs.earlier]
     change = change.clip(*np.quantile(change, (_TAIL_CLIPPED, 1 - _TAIL_CLIPPED)))
     age_years = np.nan_to_num(ages[pairs.earlier] + pairs.horizon_years / 2)
@@ -37,5 +38,5 @@ def without_year_errors(series: Series) -> Series:
     weighted = design * np.bincount(patch)[patch] ** -0.5
     prior = np.diag(np.append(np.full(years.size, _PRIOR_SITES), np.full(len(explaining), 1e-6)))
     errors = np.linalg.solve(weighted @ design.T + prior, weighted @ change)[: years.size]
-    corrected = {"iri_m_km": series.iri_m_km * np.exp(-errors[year])}
+    corrected = {series.index.name: series.index.unbounded(series.wear * np.exp(-errors[year]))}
     return replace(series, surveys=replace(series.surveys, numbers=series.surveys.numbers | corrected))

@@ -16,14 +16,14 @@ _SIMPLEX = np.array([[0.0, -1.0], [-0.7, -1.0], [0.0, -0.3]])
 _TRIALS = 25
 
 
-def fit_variation(series: Series) -> Variation:
+def fit_variation(series: Series, first_guess: Variation | None = None) -> Variation:
     """The noise comes from the closest surveys. The rest is what lets the filter alone forecast best."""
-    pairs = series.pairs_between_works(Variation())
+    pairs = series.pairs_between_works(first_guess or Variation())
     if not pairs.size:
         return Variation()
     pairs = pairs.where(pairs.horizon_years <= max(_LONGEST_HORIZON_YEARS, pairs.horizon_years.min()))
-    years, later_m_km = pairs.horizon_years, series.iri_m_km[pairs.later]
-    change = np.log(later_m_km / series.iri_m_km[pairs.earlier])
+    years, later_wear = pairs.horizon_years, series.wear[pairs.later]
+    change = np.log(later_wear / series.wear[pairs.earlier])
     usual_rate = float(np.median(change / years))
     closest = years <= np.quantile(years, 0.2) + 0.01
     deviation = float(np.median(np.abs(change - usual_rate * years)[closest]))
@@ -36,9 +36,9 @@ def fit_variation(series: Series) -> Variation:
 
     def error(logs: Floats) -> float:
         tried = variation(logs).as_array()[:, None]
-        past = past_at_each_survey(series.periods, series.clock_years, series.iri_m_km, tried)
+        past = past_at_each_survey(series.periods, series.clock_years, series.wear, tried)
         rise = usual_rate * years + past.trend_percent[pairs.earlier] / 100 * trend_years
-        mae = np.abs(past.level_m_km[pairs.earlier] * np.exp(rise) - later_m_km).mean()
+        mae = np.abs(past.level_wear[pairs.earlier] * np.exp(rise) - later_wear).mean()
         # The slight pull keeps a flat search from wandering off.
         return float(mae * (1 + 0.001 * np.square(logs - _SIMPLEX[0]).sum()))
 

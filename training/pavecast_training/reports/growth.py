@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from pavecast.fuzzy.runner import rule_lines
 from pavecast.fuzzy.words import column_in_words, condition_in_words
 from pavecast.history.state import Past
-from pavecast.jobs.forecast.distribution import mean_m_km
+from pavecast.jobs.forecast.distribution import mean_wear
 from pavecast.jobs.forecast.state import State
 from pavecast_training.growth.backtest import Backtest, Forecasts
 from pavecast_training.growth.fit import SurfaceGrowth
@@ -15,8 +15,8 @@ from pavecast_training.growth.scores import (
     FORECAST,
     by_horizon,
     coverage_percent,
-    errors,
     headlines,
+    mae,
     methods,
     with_short_headers,
 )
@@ -58,7 +58,8 @@ def add_growth_section(report: Report, growth: FittedGrowth) -> None:
     for table in growth.validation.values():
         report.table(table.title, [with_short_headers(row) for row in table.rows], table.protocol)
     for fitted, test in zip(growth.surfaces, growth.backtests, strict=True):
-        report.heading(f"Growth of {test.surface}")
+        index = fitted.index
+        report.heading(f"Growth of {index.title} on {test.surface}")
         caption = (
             f"{test.surface}. Left and middle: the back-test on unseen sites; the band should hold 85 to 95% "
             "of later surveys. Right: the forecast for a typical section, over the changes that were "
@@ -69,11 +70,13 @@ def add_growth_section(report: Report, growth: FittedGrowth) -> None:
             _draw_by_horizon(left, middle, test.across_sites)
             _draw_example(right, fitted, test.across_sites)
         report.table(
-            f"Growth rules for {test.surface}",
+            f"Growth rules for {index.title} on {test.surface}",
             _rules(fitted),
-            "A rule's output is the logarithm of the yearly growth in m/km: its constant, plus each factor "
-            "times its input. IRI, age and load enter by their logarithms. The outputs are blended by how "
-            "strongly the rules fire.",
+            "A rule's output is the logarithm of the yearly growth in wear: its constant, plus "
+            "each factor times its "
+            f"input. Wear is ({index.title} - {index.origin:g}) / {index.step:g}. It, age and load "
+            "enter by their "
+            "logarithms. The outputs are blended by how strongly the rules fire.",
         )
         with report.figure(*membership_caption_and_height(fitted.descriptor)) as figure:
             draw_memberships(figure, runner_of(fitted.untrained), runner_of(fitted.descriptor))
@@ -81,13 +84,14 @@ def add_growth_section(report: Report, growth: FittedGrowth) -> None:
 
 def _verdict(test: Backtest) -> str:
     horizon, forecasts = next(iter(headlines(test.across_sites).items()))
-    maes = {method: errors(forecasts, method)["mae_m_km"] for method in methods(forecasts)}
-    mae = maes.pop(FORECAST)
+    maes = {method: mae(forecasts, method) for method in methods(forecasts)}
+    ours = maes.pop(FORECAST)
     rival = min(maes, key=maes.__getitem__)
-    outcome = "which beats" if mae < maes[rival] else "no better than"
+    outcome = "which beats" if ours < maes[rival] else "no better than"
     ahead = "" if horizon == "all" else f" {horizon} years ahead"
     return (
-        f"For {test.surface}, a forecast{ahead} is typically off by {mae:.3f} m/km, {outcome} the best "
+        f"For {test.surface}, a forecast of {forecasts.index.title}{ahead} is typically off by {ours:.3f} "
+        f"{forecasts.index.unit}, {outcome} the best "
         f"simple rule ({rival}, {maes[rival]:.3f}); the 90% band held "
         f"{coverage_percent(forecasts):.0f}% of later surveys."
     )
@@ -97,9 +101,17 @@ def _draw_by_horizon(error_axes: Axes, coverage: Axes, forecasts: Forecasts) -> 
     groups = [part for _, part in by_horizon(forecasts)]
     years = [np.median(part.horizon_years) for part in groups]
     for method, colour, marker in zip(methods(forecasts), (BLUE, GREY, ORANGE), "os^", strict=True):
-        mae = [errors(part, method)["mae_m_km"] for part in groups]
-        error_axes.plot(years, mae, color=colour, marker=marker, markersize=4, label=method)
-    error_axes.set(title="Error", xlabel="Years ahead", ylabel="Mean absolute error (m/km)")
+        error_axes.plot(
+            years,
+            [mae(part, method) for part in groups],
+            color=colour,
+            marker=marker,
+            markersize=4,
+            label=method,
+        )
+    error_axes.set(
+        title="Error", xlabel="Years ahead", ylabel=f"Mean absolute error ({forecasts.index.unit})"
+    )
     error_axes.set(xlim=(0, None), ylim=(0, None))
     error_axes.legend(loc="lower right")
     percent = np.array([coverage_percent(part) for part in groups], np.float64)
@@ -110,19 +122,20 @@ def _draw_by_horizon(error_axes: Axes, coverage: Axes, forecasts: Forecasts) -> 
 
 
 def _draw_example(axes: Axes, fitted: SurfaceGrowth, forecasts: Forecasts) -> None:
-    start = np.median(forecasts.earlier_m_km, keepdims=True)
+    start = np.median(forecasts.earlier_wear, keepdims=True)
     inputs = {name: np.array([driver.usual]) for name, driver in fitted.growth.drivers.items()}
     years = np.linspace(0.01, fitted.growth.trained_horizon_years, 60)
     state = State(np.zeros(1, np.intp), Past.of_single_surveys(start, inputs["age_years"]), inputs)
     curve = fitted.as_served()(state, years[None])
-    (low,), (high,) = curve.band()
+    index = fitted.index
+    (low,), (high,) = index.interval(*curve.band())
     shown = np.random.default_rng(0).permutation(forecasts.size)[:_MOST_POINTS_DRAWN]
-    measured = start * forecasts.later_m_km / forecasts.earlier_m_km
+    measured = index.value(start * forecasts.later_wear / forecasts.earlier_wear)
     axes.scatter(forecasts.horizon_years[shown], measured[shown], 4, GREY, alpha=0.3, lw=0, rasterized=True)
     axes.fill_between(years, low, high, color=BLUE, alpha=0.18, linewidth=0)
-    axes.plot(years, curve.iri[0], color=BLUE, label="median")
-    axes.plot(years, mean_m_km(curve)[0], "--", color=BLUE, label="mean")
-    axes.set(title="A typical section", xlabel="Years ahead", ylabel="IRI (m/km)")
+    axes.plot(years, index.value(curve.wear[0]), color=BLUE, label="median")
+    axes.plot(years, index.value(mean_wear(curve, index)[0]), "--", color=BLUE, label="mean")
+    axes.set(title="A typical section", xlabel="Years ahead", ylabel=f"{index.title} ({index.unit})")
     axes.set(xlim=(0, years[-1]), ylim=(0, 1.15 * high.max()))
     axes.legend(loc="upper left")
 

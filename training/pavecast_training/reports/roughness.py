@@ -72,7 +72,7 @@ def _verdict(trained: Trained) -> dict[str, str]:
     def comparison(one: FittedSurface) -> str:
         return f"it is {_compared(one, 'line')} a straight line, and {_compared(one, 'mean')} taking the mean"
 
-    systems = {one.surface: one.descriptor for one in trained.growth.surfaces}
+    systems = {one.surface: one.descriptor for one in trained.growth.surfaces[::-1]}
     systems |= {one.surveys.surface: one.descriptor for one in trained.surfaces}
     ranges = " ".join(
         f"For {surface}, {', '.join(_range_in_words(feed) for feed in system.feeds if feed.trained)}."

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pavecast.checks import check
+from pavecast.checks import check, must_be
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
 from pavecast.errors import InputError, quoted
 from pavecast.fields import DERIVED_FIELDS, FIELDS, Field, field_named, plain_name, standard_choice
@@ -22,12 +22,14 @@ from pavecast.jobs.traffic import (
     require_traffic,
     trucks_in_aadt,
 )
+from pavecast.wear import INDEX_OF_INPUT, INDICES, IRI
 from pavecast_training.roughness.folds import Groups, groups_of
 from pavecast_training.synthetic import SYNTHETIC_FIELD
 
 FEWEST_ROWS = 12
 _STANDARD_FIELDS = (
-    *(FIELDS[name].as_required() for name in ("surface", "iri_m_km")),
+    FIELDS["surface"].as_required(),
+    IRI.field,
     *TRAFFIC_FIELDS,
     *(FIELDS[name] for name in ("age_years", "id", "site", "survey_date", "length_km")),
     *PLACE_FIELDS,
@@ -91,16 +93,25 @@ class TrainingTable(NamedTuple):
     notes: list[str]
 
 
-def training_fields(extras: Sequence[str]) -> tuple[Field, ...]:
+def training_fields(extras: Sequence[str], indices: Sequence[str] = tuple(INDICES)) -> tuple[Field, ...]:
     """What to read from a training table."""
-    return tuple(dict.fromkeys((*_STANDARD_FIELDS, *map(field_named, extras))))
+    return tuple(
+        dict.fromkeys(
+            (
+                *(x for x in _STANDARD_FIELDS if x.name in indices or x is not IRI.field),
+                *map(field_named, (*indices, *extras)),
+            )
+        )
+    )
 
 
 def extra_inputs(names: Sequence[str]) -> tuple[str, ...]:
     """The standard spellings of the columns that `--inputs` names."""
     standard = {spelling: field.name for field in FIELDS.values() for spelling in field.spellings}
     extras = tuple(dict.fromkeys(standard.get(name, name) for name in map(plain_name, names) if name))
-    reserved = {*(field.name for field in _STANDARD_FIELDS), *DERIVED_FIELDS, NO_LOAD} - {"length_km"}
+    reserved = {*(field.name for field in _STANDARD_FIELDS), *DERIVED_FIELDS, *INDEX_OF_INPUT, NO_LOAD} - {
+        "length_km"
+    }
     for name in extras:
         taken = name in reserved or _GRAPH_OUTPUT.fullmatch(name)
         if taken or field_named(name).kind not in ("number", "integer"):
@@ -114,6 +125,8 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
         if np.isnan(sections.number(name)).all():
             raise InputError(f"--inputs names {quoted(name)}, but the table has no numbers in such a column")
     check(sections, training_fields(extras))
+    unmeasured = np.isnan([sections.number(name) for name in INDICES]).all(axis=0)
+    sections.faults.add(np.asarray(unmeasured), IRI.name, f"is missing; it {must_be(IRI.field)}")
     sections.labels["surface"] = _standard_surfaces(sections)
     loads = _loads(sections)
     notes, good = fault_notes(sections), ~sections.faults.failed
@@ -123,10 +136,16 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
     drivers = (*(name for name in YEARLY_LOADS if name in loads), *extras)
 
     families: list[Surveys] = []
-    if np.isnan(sections.number("age_years")).all():
-        notes += ["The table has no ages, so there is no family curve and no iri job."] * bool(sections.size)
+    has_iri = ~np.isnan(sections.number(IRI.name))
+    if np.isnan(sections.number("age_years")[has_iri]).all():
+        lacking = "ages" if has_iri.any() else "IRI"
+        notes += [f"The table has no {lacking}, so there is no family curve and no iri job."] * bool(
+            sections.size
+        )
     else:
-        families, family_notes = _families(sections.take(np.arange(sections.size)), loads, extras)
+        families, family_notes = _families(
+            sections.take(has_iri), {name: x[has_iri] for name, x in loads.items()}, extras
+        )
         notes += family_notes
     if not families and not sections.label("id").has_repeats():
         raise nothing_to_train_on([*notes[:5], _NO_REPEATS] if notes else ["The table has no rows."])

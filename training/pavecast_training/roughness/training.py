@@ -10,6 +10,7 @@ from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.card import Card, ScoreTable
 from pavecast.errors import InputError
 from pavecast.jobs.iri import IriPart
+from pavecast.wear import IRI
 from pavecast_training.export.fuzzy_graph import fuzzy_files
 from pavecast_training.growth.part import FittedGrowth, fit_growth
 from pavecast_training.roughness.default import fit_default
@@ -104,27 +105,35 @@ def _card(
         rows=[{"surface": surface, **row} for surface, one in by_name.items() for row in one.scores],
     )
     lead = f"{settings.about.rstrip('.')}. " if settings.about else ""
-    grown = {one.surface: one for one in growth.surfaces}
+    grown = {one.surface: one for one in growth.surfaces if one.index is IRI}
+    others = [one for one in growth.surfaces if one.index is not IRI]
+    surfaces = dict.fromkeys([*by_name, *(one.surface for one in growth.surfaces)])
+    titles = dict.fromkeys([*["roughness"] * bool(by_name | grown), *(one.index.title for one in others)])
+    subject = ", ".join(titles)
     methods = [
         f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}"
     ] * bool(fitted)
-    methods += ["Growth: a Kalman filter on each section's history, and an ANFIS for the rate"] * bool(grown)
-    used = sum(surface in by_name or surface in grown for surface in table.sections.label("surface").tolist())
+    methods += ["Growth: a Kalman filter on each section's history, and an ANFIS for the rate"] * bool(
+        growth.surfaces
+    )
+    used = sum(surface in surfaces for surface in table.sections.label("surface").tolist())
     family_part = {"iri": IriPart(surfaces=tuple(by_name)).model_dump(mode="json")} if fitted else {}
     return Card(
         name=settings.name,
         kind="iri",
-        description=f"{lead}Roughness of {', '.join(by_name | grown)} by ANFIS, fitted to "
+        description=f"{lead}{subject[0].upper()}{subject[1:]} of {', '.join(surfaces)} by ANFIS, fitted to "
         f"{used:,} {'synthetic ' * synthetic}surveys.",
         method=". ".join(methods),
         synthetic=synthetic,
         data_credit=settings.credit,
         seed=settings.seed,
+        survey_dates=growth.survey_dates,
         inputs=[
             span
             for surface, one in (grown | by_name).items()
             for span in one.descriptor.trained_ranges(surface)
-        ],
+        ]
+        + [one.descriptor.trained_ranges(one.surface)[0] for one in others],
         validation=({"iri": scores} if fitted else {}) | growth.validation,
         notes=[
             *[_PAPER_CAUTION] * settings.paper,

@@ -81,11 +81,12 @@ def checked_size(rows: int, max_rows: int) -> int:
 class JsonReader:
     """For one job's fields."""
 
-    def __init__(self, job_fields: Sequence[Field]) -> None:
+    def __init__(self, job_fields: Sequence[Field], takes_later_works: bool = False) -> None:
+        self._takes_later_works = takes_later_works
         self.fields = {field.name: field for field in (FIELDS["id"], *job_fields)}
         if "age_years" in self.fields:
             self.fields |= {field.name: field for field in (SURFACING_DATE, FIELDS["survey_date"])}
-        self._reads_ids = FIELDS["id"] in job_fields
+        self._reads_ids = any(field.name == "id" for field in job_fields)
 
     def sections(self, given: Given, size: int, group_column: str | None = None) -> tuple[Sections, Ids]:
         """The columns, with a fault for each cell of the wrong type, and the ids if there are any."""
@@ -116,7 +117,7 @@ class JsonReader:
                 sections.labels[name] = _labels(cells, field, sections.faults).tidied()
         if SURFACING_DATE.name in columns:
             check(sections, (SURFACING_DATE, FIELDS["survey_date"]))
-            age_from_dates(sections)
+            age_from_dates(sections, takes_later_works=self._takes_later_works)
         return sections, ids
 
     def _groups(self, given: Given, name: str) -> Labels:

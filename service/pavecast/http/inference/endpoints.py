@@ -66,7 +66,7 @@ class Endpoint:
         self.model = model
         self.job = model.job(job_name)
         self.settings = settings
-        self.reader = JsonReader(self.job.fields)
+        self.reader = JsonReader(self.job.fields, self.job.takes_later_works)
         self.side_readers = {name: JsonReader(fields) for name, fields in self.job.side_tables.items()}
         self.stamp = {"name": model.card.name, "version": model.card.version}
         self.whole_numbers = {output.name for output in self.job.outputs if output.kind == "integer"}

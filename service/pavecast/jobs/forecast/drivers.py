@@ -4,7 +4,7 @@ import numpy as np
 
 from pavecast.columns import Floats, Sections
 from pavecast.fields import FIELDS, Field, field_named
-from pavecast.history.state import PAST_COLUMNS, Past
+from pavecast.history.state import Past
 from pavecast.jobs.forecast.curves import Curves
 from pavecast.jobs.forecast.state import State
 from pavecast.jobs.traffic import (
@@ -16,6 +16,9 @@ from pavecast.jobs.traffic import (
     trucks_in_aadt,
     yearly_esal_to_come,
 )
+from pavecast.wear import INDEX_OF_INPUT
+
+_OLDEST_INFORMING_YEARS = 4
 
 
 def driver_fields(drivers: tuple[str, ...]) -> tuple[Field, ...]:
@@ -23,20 +26,29 @@ def driver_fields(drivers: tuple[str, ...]) -> tuple[Field, ...]:
     for name in drivers:
         if name == "annual_esal":
             fields += TRAFFIC_FIELDS
-        else:
+        elif name not in INDEX_OF_INPUT:
             fields += map(field_named, TRUCK_COLUMNS if name == TRUCKS else (name,))
     return tuple(dict.fromkeys(fields))
 
 
 def driver_columns(sections: Sections, drivers: tuple[str, ...], age_years: Floats) -> dict[str, Floats]:
     """From checked rows. `age_years` is that of their `Past`, which knows of works that a row may not."""
-    inputs = {name: trucks_in_aadt(sections) if name == TRUCKS else sections.number(name) for name in drivers}
+    inputs = {
+        name: trucks_in_aadt(sections) if name == TRUCKS else sections.number(name)
+        for name in drivers
+        if name not in INDEX_OF_INPUT
+    }
+    for index in (INDEX_OF_INPUT[name] for name in drivers if name in INDEX_OF_INPUT):
+        if index.name in sections:
+            other = Past.of(sections, index)
+            is_recent = other.lag_years <= _OLDEST_INFORMING_YEARS
+            inputs[index.as_input] = np.where(is_recent, index.value(other.measured_wear), np.nan)
     if "annual_esal" in drivers:
         traffic = lane_traffic(sections)
         annual_esal = inputs["annual_esal"] = yearly_esal_to_come(sections, traffic)
         inputs["cumulative_esal"] = traffic.cumulative_esal
-        if PAST_COLUMNS[0] in sections.numbers:
-            is_as_given = np.abs(age_years - sections.number("age_years")) < 1e-9
+        if age_years is not sections.numbers.get("age_years"):
+            is_as_given = ~(np.abs(age_years - np.nan_to_num(sections.number("age_years"), nan=-1)) > 1e-9)
             inputs["cumulative_esal"] = np.where(
                 is_as_given, traffic.cumulative_esal, annual_esal * age_years
             )
@@ -47,7 +59,8 @@ class Drivers:
     """A measured section may lack any of them. One that was never measured needs all of its family's."""
 
     def __init__(self, curves: Curves) -> None:
-        kinds = (*curves.measured, *curves.families.values())
+        self._index = curves.index
+        kinds = (*filter(None, curves.measured), *curves.families.values(), *curves.informed.values())
         self.names = tuple(dict.fromkeys(name for kind in kinds for name in kind.drivers))
         self.fields = driver_fields(self.names)
         # By surface code; the last entry answers for a row with no surface.
@@ -55,13 +68,14 @@ class Drivers:
         self._needed = {
             name: np.array([family is not None and name in family.drivers for family in families])
             for name in self.names
+            if name not in INDEX_OF_INPUT
         }
 
     def state(self, sections: Sections, traffic_growth_percent: Floats | None = None) -> State:
         """Checked sections as the start of a curve."""
-        past, codes = Past.of(sections), sections.label("surface").codes
+        past, codes = Past.of(sections, self._index), sections.label("surface").codes
         inputs = driver_columns(sections, self.names, past.age_years)
-        if np.count_nonzero(unmeasured := np.isnan(past.level_m_km)):
+        if np.count_nonzero(unmeasured := np.isnan(past.level_wear)):
             for name, needed in self._needed.items():
                 lacking = unmeasured & needed[codes] & np.isnan(inputs[name])
                 if name == "annual_esal":

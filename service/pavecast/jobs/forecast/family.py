@@ -86,7 +86,7 @@ class FamilyCurves:
         """It has no band of its own, as only repeat surveys can show how far such a forecast errs."""
         state, doubt_a_year = self._completed(state)
         with_start = np.concatenate([np.zeros((len(elapsed_years), 1)), elapsed_years], axis=1)
-        start = state.past.measured_m_km[:, None]
+        start = state.past.measured_wear[:, None]
         rise = np.maximum.accumulate(self._with_traffic_in_order(self._rise, state, with_start), axis=1)
         iri = np.minimum(start + rise[:, 1:], IRI_MAX_M_KM)
         below, above = (widths + np.zeros_like(start) for widths in borrowed_half_widths(elapsed_years))

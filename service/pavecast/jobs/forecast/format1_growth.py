@@ -26,7 +26,7 @@ class Format1GrowthCurve:
 
     def __call__(self, state: State, elapsed_years: Floats) -> Curve:
         state, doubt_a_year = state.completed(self.drivers)
-        growth, start = self._growth, state.past.measured_m_km[:, None]
+        growth, start = self._growth, state.past.measured_wear[:, None]
         steps = np.arange(elapsed_years.max(initial=0.0) // _STEP_YEARS + 2)[None] * _STEP_YEARS
         inputs = {
             "age_years": (state.inputs["age_years"][:, None] + steps).ravel(),
@@ -41,11 +41,13 @@ class Format1GrowthCurve:
             for factors in (growth.low_divisors, growth.high_factors)
         )
         shared = shared_sd(BORROWED_SHARED_ERROR, elapsed_years, np.log(iri / start))
-        flags = outside_the_data(self._trained, growth.trained_horizon_years, state, elapsed_years, start)
+        flags = outside_the_data(
+            self._trained, growth.trained_horizon_years, state, elapsed_years, {"iri_m_km": start}
+        )
         return Curve(iri, below, above, shared, flags).widened(doubt_a_year, elapsed_years)
 
     def first_inputs(self, state: State) -> dict[str, Floats]:
-        return state.completed(self.drivers)[0].inputs | {"iri_m_km": state.past.measured_m_km}
+        return state.completed(self.drivers)[0].inputs | {"iri_m_km": state.past.measured_wear}
 
 
 def _rise_after(rates: Floats, elapsed_years: Floats) -> Floats:

@@ -1,21 +1,23 @@
 """From checked rows to forecast columns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import replace
 from datetime import date
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from pavecast.bundles.bundle import Bundle
-from pavecast.columns import Floats, Labels, Sections
+from pavecast.columns import Floats, Labels, Mask, Sections
 from pavecast.dates import EPOCH
-from pavecast.fields import DAYS_A_YEAR, FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS
+from pavecast.fields import DAYS_A_YEAR, FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS, Field
 from pavecast.history.gathering import Histories
 from pavecast.history.identity import PLACE_FIELDS
-from pavecast.history.tracking import Variation
+from pavecast.history.side_records import SIDE_TABLES, SideRecords
 from pavecast.jobs.contract import Job
-from pavecast.jobs.forecast.conditions import CONDITIONS
+from pavecast.jobs.forecast.columns import first_limit_columns, index_columns, outputs_of
+from pavecast.jobs.forecast.conditions import Rating
 from pavecast.jobs.forecast.curves import Curves
 from pavecast.jobs.forecast.drivers import Drivers
 from pavecast.jobs.forecast.growth import GrowthCurve
@@ -28,16 +30,17 @@ from pavecast.jobs.forecast.options import (
     ForecastOptions,
 )
 from pavecast.jobs.forecast.outlook import Outlook
-from pavecast.jobs.forecast.part import ForecastPart, Growth
+from pavecast.jobs.forecast.part import ForecastPart
+from pavecast.jobs.forecast.restarts import with_later_works
 from pavecast.jobs.forecast.state import BORROWED, Curve, State
-from pavecast.jobs.forecast.thresholds import THRESHOLD_OUTPUTS, first_year, threshold_columns
-from pavecast.jobs.forecast.treatments import own_or_default, treat, treatment_plan
-from pavecast.jobs.iri import RESULT, IriJob, IriPart
+from pavecast.jobs.forecast.thresholds import first_year, threshold_columns
+from pavecast.jobs.forecast.treatments import as_text, own_or_default, treat, treatment_plan
+from pavecast.jobs.iri import IriJob, IriPart
 from pavecast.jobs.traffic import TRUCKS, example_traffic
 from pavecast.network.summary import NetworkSummary
-from pavecast.results import Column, Flag, Output, Results
+from pavecast.results import Column, Flag, Results
+from pavecast.wear import INDEX_OF_INPUT, INDICES, IRI, Index
 
-EXPECTED, PROBABILITY = "expected_iri_m_km", "probability_past_threshold"
 _OUTSIDE_THE_DATA = np.uint16(Flag.EXTRAPOLATED | Flag.BEYOND_TRAINED_HORIZON)
 _NO_ANSWER = (
     "has no value in some year: at that age and load no rule of this model fires, "
@@ -48,103 +51,191 @@ _NO_ANSWER = (
 class ForecastJob(Job[ForecastOptions]):
     name = "forecast"
     options = ForecastOptions
-    outputs = (
-        Output(RESULT, "number", "Median roughness in each year from 0, m/km", yearly=True),
-        Output(f"{RESULT}_low", "number", "Low edge of the 90% band; empty if there is none", yearly=True),
-        Output(f"{RESULT}_high", "number", "High edge of the 90% band; empty if there is none", yearly=True),
-        *THRESHOLD_OUTPUTS,
-        Output("condition", "text", f"With bands: one of {', '.join(CONDITIONS)}", yearly=True),
-        Output("treatment_years", "text", "The years with a treatment, separated by spaces"),
-        Output("extrapolated_from_year", "integer", "The first year that the model's data does not cover"),
-        Output(EXPECTED, "number", "Mean roughness over all outcomes, m/km", yearly=True),
-        Output(PROBABILITY, "number", "With a threshold: the chance of being at or over it", yearly=True),
-        Output("surveys_used", "integer", "The section's measurements since its last works"),
-        Output("detected_works_year", "integer", "The year of the survey that showed unrecorded works"),
-    )
+    side_tables = SIDE_TABLES
+    takes_later_works = True
 
     def __init__(self, bundle: Bundle) -> None:
         self.synthetic = bundle.card.synthetic
-        self.part = ForecastPart.model_validate(bundle.card.parts.get("forecast", {}))
+        self.part = part = ForecastPart.model_validate(bundle.card.parts.get("forecast", {}))
         family_surfaces = bundle.part("iri", IriPart).surfaces if "iri" in bundle.card.parts else ()
-        self.curves = Curves(bundle.files, self.part, family_surfaces)
-        self.drivers, surfaces = Drivers(self.curves), self.curves.surfaces
-        fitted = {name: one.variation for name, one in self.part.growth.items() if isinstance(one, Growth)}
-        self.histories = Histories({surface: fitted.get(surface, Variation()) for surface in surfaces})
+        names = [name for name in INDICES if part.growth_of(name) or (name == IRI.name and family_surfaces)]
+        self.surfaces = tuple(
+            dict.fromkeys([*family_surfaces, *(x for n in names for x in part.growth_of(n))])
+        )
+        # By index. The first is the one that is forecast unless others are asked for.
+        self.curves = {
+            x: Curves(bundle.files, part, INDICES[x], self.surfaces, family_surfaces) for x in names
+        }
+        self.drivers = {name: Drivers(curves) for name, curves in self.curves.items()}
+        self.outputs = outputs_of(INDICES[name] for name in names)
+        self.histories = Histories({name: curves.variations for name, curves in self.curves.items()})
+        self._records: SideRecords | None = None
 
         bundle_format = bundle.card.format_version
-        self._treated_surface = TREATED_SURFACE.one_of(surfaces, bundle_format)
-        fields = {
-            "surface": replace(FIELDS["surface"].one_of(surfaces, bundle_format), required=len(surfaces) > 1)
-        }
+        self._treated_surface = TREATED_SURFACE.one_of(self.surfaces, bundle_format)
+        surface = replace(
+            FIELDS["surface"].one_of(self.surfaces, bundle_format), required=len(self.surfaces) > 1
+        )
+        fields = {"surface": surface}
         for field in (
-            *self.drivers.fields,
-            *(FIELDS[name] for name in ("iri_m_km", "survey_date", "length_km", "id")),
+            *(field for drivers in self.drivers.values() for field in drivers.fields),
+            *(FIELDS[name] for name in (*names, "survey_date", "length_km", "id")),
             *PLACE_FIELDS,
             *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, self._treated_surface),
         ):
             fields.setdefault(field.name, field)
         self.fields = tuple(fields.values())
-        self.alternatives = (("iri_m_km", "age_years") if family_surfaces else ("iri_m_km",),)
-        self.example = self._example(IriJob(bundle).example if family_surfaces else {"surface": surfaces[0]})
+        self.alternatives = ((names[0], "age_years") if family_surfaces else (names[0],),)
+        first = next(x for x, kind in zip(self.surfaces, self.curves[names[0]].measured, strict=True) if kind)
+        self.example = self._example(IriJob(bundle).example if family_surfaces else {"surface": first})
+
+    def with_tables(self, tables: Mapping[str, Sections]) -> Self:
+        job = copy(self)
+        job._records = SideRecords(tables)
+        job.histories = Histories(
+            {name: curves.variations for name, curves in self.curves.items()}, job._records
+        )
+        return job
+
+    def notes(self) -> list[str]:
+        return self._records.notes() if self._records else []
+
+    def columns_read(self, options: ForecastOptions) -> tuple[tuple[Field, ...], tuple[tuple[str, ...], ...]]:
+        """An index that this forecast does not use is left unread, whatever its column holds."""
+        asked = self._indices(options)
+        driving = {
+            getattr(INDEX_OF_INPUT.get(x), "name", x) for name in asked for x in self.drivers[name].names
+        }
+        fields = [x for x in self.fields if x.name not in self.curves or x.name in {*asked, *driving}]
+        needs = [*self.alternatives * (IRI.name in asked), *((name,) for name in asked if name != IRI.name)]
+        if self._records:
+            needs += [("id",)]
+            fields[0] = replace(fields[0], required=fields[0].required and not self._records.has_works)
+        return tuple(fields), tuple(needs)
 
     def predict(self, sections: Sections, options: ForecastOptions) -> Results:
-        surveyed = self.surveyed(sections, own_or_default(sections, options, TRAFFIC_GROWTH))
-        elapsed_years = _years_since_survey(sections, options, surveyed.past.lag_years)
-        plan = treatment_plan(sections, options, self._treated_surface)
-
-        typical = untreated = self.curves.after(surveyed, elapsed_years)
-        if plan is None:
-            treatment_years = Labels(np.full(sections.size, -1, np.intp), ())
-        else:
-            typical, good = Curve(*(values.copy() for values in untreated.arrays)), ~sections.faults.failed
-            treatment_years = treat(typical, plan, self.curves, surveyed, elapsed_years, good)
-        sections.faults.add(np.isnan(typical.iri[:, -1]), RESULT, _NO_ANSWER)
-        outlook = Outlook(self.curves, surveyed, elapsed_years, untreated, plan)
-        mean_m_km, probability = outlook.mean_and_past(options.threshold)
-
-        low, high = typical.band()
-        columns: dict[str, Column] = {RESULT: typical.iri, f"{RESULT}_low": low, f"{RESULT}_high": high}
-        if options.threshold is not None:
-            columns |= threshold_columns(typical.iri, low, high, options.threshold)
-        if bands := options.bands_or(self.part.bands):
-            columns["condition"] = bands.conditions(typical.iri)
-        columns["treatment_years"] = treatment_years
-        columns["extrapolated_from_year"] = first_year((typical.flags & _OUTSIDE_THE_DATA) > 0)
-        columns[EXPECTED] = mean_m_km
-        if probability is not None:
-            columns[PROBABILITY] = probability
-        columns["surveys_used"] = surveyed.past.surveys.copy()
-        columns["detected_works_year"] = surveyed.past.works_year.copy()
-        flags = np.bitwise_or.reduce(typical.flags, axis=1) & ~BORROWED | surveyed.past.flags.astype(
-            np.uint16
+        self.assume_the_only_surface(sections)
+        sections, restarts = with_later_works(
+            sections, self._records, self.curves, options, self._treated_surface
         )
-        return Results(columns, flags, sections.faults, outlook=outlook)
+        asked = self._indices(options)
+        lead, *others = (self._outlook(name, sections, options, restarts) for name in asked)
+        outlook = replace(lead, followers=tuple(others)) if others else lead
 
-    def surveyed(self, sections: Sections, traffic_growth_percent: Floats | None = None) -> State:
-        """Checked sections as the start of a curve. A model of one surface need not be told it."""
-        if len(self.curves.surfaces) == 1:
-            sections.labels["surface"] = Labels(np.zeros(sections.size, np.intp), self.curves.surfaces)
-        return self.drivers.state(sections, traffic_growth_percent)
+        columns: dict[str, Column] = {}
+        typicals, treated_in, good = {}, None, ~sections.faults.failed
+        for name, own in zip(asked, (lead, *others), strict=True):
+            typical = own.untreated
+            if own.plan is not None:
+                typical = Curve(*(values.copy() for values in typical.arrays))
+                treated_in = treat(
+                    typical, own.plan, own.curves, own.surveyed, own.elapsed_years, good, treated_in
+                )
+            limit_wear = options.limits_wear.get(name)
+            mean_wear, probability = own.mean_and_past(limit_wear, None if own is lead else lead)
+            columns |= index_columns(own.curves.index, typical, mean_wear, limit_wear, probability)
+            typicals[name] = typical
+        self._fail_the_unanswered(sections, lead, typicals[asked[0]])
+
+        if len(limited := [name for name in asked if name in options.limits_wear]) > 1:
+            columns |= first_limit_columns({name: columns[f"years_to_limit_{name}"] for name in limited})
+        if options.threshold is not None:
+            iri = typicals[IRI.name]
+            columns |= threshold_columns(iri.wear, *iri.band(), options.threshold)
+        if rating := self._rating(options):
+            columns["condition"] = rating.conditions(
+                {x: one.wear for x, one in typicals.items()}, lead.surveyed.surface_codes
+            )
+        yearly_flags = (
+            np.bitwise_or.reduce([x.flags for x in typicals.values()]) if others else typicals[asked[0]].flags
+        )
+        past = lead.surveyed.past
+        columns["treatment_years"] = as_text(treated_in, sections.size, options.years + 1)
+        columns["extrapolated_from_year"] = first_year((yearly_flags & _OUTSIDE_THE_DATA) > 0)
+        columns["surveys_used"] = past.surveys.copy() if restarts is None else past.surveys * ~restarts
+        columns["detected_works_year"] = past.works_year.copy()
+        flags = np.bitwise_or.reduce(yearly_flags, axis=1) & ~BORROWED
+        for own in (lead, *others):
+            flags |= own.surveyed.past.flags.astype(np.uint16)
+        if restarts is not None:
+            flags |= restarts * np.uint16(Flag.RESURFACED)
+        ordered = {output.name: columns[output.name] for output in self.outputs if output.name in columns}
+        return Results(ordered, flags, sections.faults, outlook=outlook)
+
+    def surveyed(
+        self, sections: Sections, index: Index, traffic_growth_percent: Floats | None = None
+    ) -> State:
+        """Checked sections as the start of that index's curve."""
+        self.assume_the_only_surface(sections)
+        return self.drivers[index.name].state(sections, traffic_growth_percent)
 
     def years_each(self, options: ForecastOptions) -> int:
         return options.years + 1
 
+    def cells_each(self, options: ForecastOptions) -> int:
+        return 6 * len(self._indices(options)) * (options.years + 3)
+
     def work_each(self, options: ForecastOptions, given_fields: Collection[str]) -> int:
         grows = TRAFFIC_GROWTH.name in given_fields or options.traffic_growth_percent is not None
-        work = (1 + (options.years + 1) // 10) * (5 if grows and self.curves.families else 1)
-        if self.curves.climbs_load_ladder:
+        lead, *others = (self.curves[name] for name in self._indices(options))
+        work = (1 + (options.years + 1) // 10) * (5 if grows and lead.families else 1) * (1 + 3 * len(others))
+        if lead.climbs_load_ladder:
             work *= 7
-        if options.treated_iri_m_km is not None or TREATED_IRI.name in given_fields:
+        causes = TREATMENT_YEAR.name, TRIGGER.name
+        if self._records or any(name in given_fields or getattr(options, name) for name in causes):
             # Every year can start a new life, and under growing traffic no two are alike.
             work *= 5 + options.years * grows
         return work
 
     def summary(self, options: ForecastOptions) -> NetworkSummary:
-        return NetworkSummary(options, options.bands_or(self.part.bands))
+        return NetworkSummary(
+            options, [INDICES[name] for name in self._indices(options)], self._rating(options)
+        )
+
+    def _indices(self, options: ForecastOptions) -> tuple[str, ...]:
+        return options.indices_among(tuple(self.curves))
+
+    def _rating(self, options: ForecastOptions) -> Rating | None:
+        bands, asked = options.bands_or(self.part.bands), self._indices(options)
+        return Rating(bands, asked, self.surfaces) if bands and IRI.name in asked else None
+
+    def assume_the_only_surface(self, sections: Sections) -> None:
+        if len(self.surfaces) == 1:
+            sections.labels["surface"] = Labels(np.zeros(sections.size, np.intp), self.surfaces)
+
+    def _outlook(
+        self, name: str, sections: Sections, options: ForecastOptions, restarts: Mask | None
+    ) -> Outlook:
+        curves = self.curves[name]
+        surveyed = self.drivers[name].state(sections, own_or_default(sections, options, TRAFFIC_GROWTH))
+        elapsed_years = _years_since_survey(sections, options, name, surveyed.past.lag_years)
+        untreated = curves.after(surveyed, elapsed_years)
+        if restarts is not None:
+            # Nobody has measured the new surface.
+            _, below, above = (
+                np.nan_to_num(curves.treated[:, surveyed.surface_codes, None]) * restarts[:, None]
+            )
+            untreated = untreated._replace(
+                below=np.hypot(untreated.below, below), above=np.hypot(untreated.above, above)
+            )
+        plan = treatment_plan(sections, options, self._treated_surface, curves)
+        return Outlook(curves, surveyed, elapsed_years, untreated, plan)
+
+    def _fail_the_unanswered(self, sections: Sections, lead: Outlook, typical: Curve) -> None:
+        """Only for the first index. Another is left blank on a surface that has no growth for it."""
+        if np.count_nonzero(unanswered := np.isnan(typical.wear[:, -1])):
+            curves = lead.curves
+            lacks = np.array([*(kind is None for kind in curves.measured), False])[
+                lead.surveyed.surface_codes
+            ]
+            sections.faults.add(lacks, "surface", f"has no growth of {curves.index.name} in this model")
+            sections.faults.add(unanswered, f"predicted_{curves.index.name}", _NO_ANSWER)
 
     def _example(self, of_the_family: dict[str, Any]) -> dict[str, Any]:
-        example, kind = of_the_family | {"iri_m_km": 2.1}, self.curves.measured[0]
-        for name, (usual, _) in kind.drivers.items():
+        curves = next(iter(self.curves.values()))
+        kind, index = curves.measured[self.surfaces.index(of_the_family["surface"])], curves.index
+        example = of_the_family | {index.name: 2.1 if index is IRI else index.usual_limits[0]}
+        for name, (usual, _) in kind.drivers.items() if kind else ():
             rounded = float(f"{usual:.2g}")
             if name == TRUCKS:
                 example = example_traffic(rounded) | example
@@ -155,7 +246,9 @@ class ForecastJob(Job[ForecastOptions]):
         return example
 
 
-def _years_since_survey(sections: Sections, options: ForecastOptions, lag_years: Floats) -> Floats:
+def _years_since_survey(
+    sections: Sections, options: ForecastOptions, index_name: str, lag_years: Floats
+) -> Floats:
     """At each year of the forecast, since the last measurement. A row of the start year stands as year 0."""
     years = np.arange(options.years + 1.0)[None]
     if options.start_year is not None:
@@ -176,6 +269,6 @@ def _years_since_survey(sections: Sections, options: ForecastOptions, lag_years:
     if not np.count_nonzero(lag_years):
         return years
     message = f"is missing, and the section's last is over {MAX_FORECAST_YEARS} years older"
-    sections.faults.add(lag_years > MAX_FORECAST_YEARS, "iri_m_km", message)
+    sections.faults.add(lag_years > MAX_FORECAST_YEARS, index_name, message)
     since_measured: Floats = years + np.where(lag_years > MAX_FORECAST_YEARS, 0.0, lag_years)[:, None]
     return since_measured

@@ -1,14 +1,16 @@
 """The options of a forecast, and the fields that a row adds to those of `iri`."""
 
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pydantic
 from pydantic_core import PydanticCustomError
 
-from pavecast.errors import InputError
-from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS, Field
+from pavecast.errors import InputError, Problem
+from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS, Field, plain_name
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.conditions import BANDS_ACCEPTED, Bands
+from pavecast.wear import INDICES, IRI, Index
 
 TRAFFIC_GROWTH = FIELDS["traffic_growth_percent"]
 TREATMENT_YEAR = Field(
@@ -18,7 +20,12 @@ TRIGGER = Field(
     "trigger_iri_m_km", "number", "Treat whenever roughness reaches this", "m/km", IRI_MIN_M_KM, IRI_MAX_M_KM
 )
 TREATED_IRI = Field(
-    "treated_iri_m_km", "number", "Roughness just after a treatment", "m/km", IRI_MIN_M_KM, IRI_MAX_M_KM
+    "treated_iri_m_km",
+    "number",
+    "Roughness just after a treatment; else the model's usual",
+    "m/km",
+    IRI_MIN_M_KM,
+    IRI_MAX_M_KM,
 )
 TREATED_SURFACE = Field("treated_surface", "text", "The top layer after a treatment; unchanged if not given")
 
@@ -32,11 +39,36 @@ def _default_for(field: Field) -> Any:
     return pydantic.Field(None, ge=field.low, le=field.high, description=description)
 
 
+def _limit(index: Index) -> Any:
+    side = "at or above" if index.step > 0 else "at or below"
+    description = f"Say when {index.title} is {side} this, in {index.unit}."
+    return pydantic.Field(None, ge=index.field.low, le=index.field.high, description=description)
+
+
+@lru_cache(256)
+def _indices_among(options: "ForecastOptions", known: tuple[str, ...]) -> tuple[str, ...]:
+    of_iri = [IRI.name] * (options.trigger_iri_m_km is not None)
+    asked = {*(options.indices or known[:1]), *options.limits_wear, *of_iri}
+    if unknown := asked.difference(known):
+        message = f"the model has no growth of {min(unknown)}; it has {', '.join(known)}"
+        raise InputError.of([Problem(None, "indices", message)])
+    return tuple(name for name in known if name in asked)
+
+
 class ForecastOptions(Options):
     years: int = pydantic.Field(10, ge=1, le=MAX_FORECAST_YEARS, description="How many years to forecast.")
     threshold: float | None = pydantic.Field(
         None, ge=IRI_MIN_M_KM, le=IRI_MAX_M_KM, description="Say when each section reaches this IRI, in m/km."
     )
+    indices: tuple[str, ...] = pydantic.Field(
+        (), description="What to forecast, such as iri_m_km,rut_mm. By default IRI, and any that has a limit."
+    )
+    limit_rut_mm: float | None = _limit(INDICES["rut_mm"])
+    limit_crack_pct: float | None = _limit(INDICES["crack_pct"])
+    limit_crack_index: float | None = _limit(INDICES["crack_index"])
+    limit_ravelling_pct: float | None = _limit(INDICES["ravelling_pct"])
+    limit_psi: float | None = _limit(INDICES["psi"])
+    limit_pcr: float | None = _limit(INDICES["pcr"])
     start_year: int | None = pydantic.Field(
         None,
         ge=1900,
@@ -67,6 +99,28 @@ class ForecastOptions(Options):
         except InputError as error:
             raise PydanticCustomError("bands", str(error).removeprefix("bands ")) from None
         return given
+
+    @pydantic.field_validator("indices", mode="before")
+    @classmethod
+    def _standard_names(cls, given: object) -> object:
+        texts = [given] if isinstance(given, str) else given
+        if not (isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)):
+            return given
+        spelt = {x: name for name, index in INDICES.items() for x in (name, *index.field.spellings)}
+        names = [plain_name(name) for text in texts for name in text.split(",") if name.strip()]
+        if not spelt.keys() >= set(names):
+            raise PydanticCustomError("indices", f"must be among {', '.join(INDICES)}")
+        return tuple(spelt[name] for name in names)
+
+    @cached_property
+    def limits_wear(self) -> dict[str, float]:
+        """By index; IRI's is the threshold."""
+        given = {name: getattr(self, f"limit_{name}", self.threshold) for name in INDICES}
+        return {name: INDICES[name].wear(limit) for name, limit in given.items() if limit is not None}
+
+    def indices_among(self, known: tuple[str, ...]) -> tuple[str, ...]:
+        """Those to forecast, in the model's order. One that the model lacks is refused."""
+        return _indices_among(self, known)
 
     @property
     def group_column(self) -> str | None:

@@ -1,10 +1,13 @@
 """What a bundle's card holds for forecasts."""
 
+from collections.abc import Mapping
+
 import pydantic
 
 from pavecast.bundles.card import Record
 from pavecast.history.tracking import Variation
 from pavecast.jobs.forecast.conditions import Bands
+from pavecast.wear import IRI, Index
 
 
 class Driver(Record):
@@ -27,10 +30,10 @@ class SharedError(Record):
     design_effect: float
 
 
-class Unmeasured(Record):
-    """The surface's median reading, and the spread of its readings about that."""
+class UsualWear(Record):
+    """The median of some readings, and their 90% range about it, in logarithms."""
 
-    iri_m_km: float
+    wear: float
     below: float
     above: float
 
@@ -49,7 +52,9 @@ class Growth(Record):
     below: tuple[float, ...]
     above: tuple[float, ...]
     shared: SharedError
-    unmeasured: Unmeasured
+    unmeasured: UsualWear
+    # Just after resurfacing.
+    treated: UsualWear
 
 
 class Format1Growth(Record):
@@ -65,12 +70,38 @@ class Format1Growth(Record):
     high_factors: tuple[float, ...]
 
 
+class Calibration(Record):
+    """How local surveys correct one surface's curves.
+
+    The rise is multiplied by `rate_factor`, and the band's sides by their factors. Surveys that are noisier
+    than the parent's then add `added_noise` to each side. Only repeat surveys give a model `has_band`.
+    """
+
+    rate_factor: float
+    below_factor: float
+    above_factor: float
+    added_noise: float
+    has_band: bool
+    variation: Variation
+    shared: SharedError
+
+
 class ForecastPart(Record):
-    """The card's `parts["forecast"]`. A surface that is not in `growth` follows its family curve."""
+    """The card's `parts["forecast"]`.
+
+    `growth` is IRI's by surface, and a surface that is not there follows its family curve. `informed` stands
+    in for it where the other index that it takes has been measured. The rest are by index, then by surface.
+    """
 
     growth: dict[str, Growth | Format1Growth] = pydantic.Field(default_factory=dict)
+    informed: dict[str, Growth] = pydantic.Field(default_factory=dict)
+    other_indices: dict[str, dict[str, Growth]] = pydantic.Field(default_factory=dict)
+    calibrations: dict[str, dict[str, Calibration]] = pydantic.Field(default_factory=dict)
     bands: Bands | None = None
 
+    def growth_of(self, index_name: str) -> Mapping[str, Growth | Format1Growth]:
+        return self.growth if index_name == IRI.name else self.other_indices.get(index_name, {})
 
-def growth_stem(surface: str) -> str:
-    return f"{surface}.growth"
+
+def growth_stem(surface: str, index: Index = IRI, *, informed: bool = False) -> str:
+    return ".".join([surface, *[index.name] * (index is not IRI), *["informed"] * informed, "growth"])

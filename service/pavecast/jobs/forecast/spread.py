@@ -5,6 +5,7 @@ import numpy as np
 from pavecast.columns import Floats
 from pavecast.history.state import Past
 from pavecast.jobs.forecast.part import SharedError
+from pavecast.wear import Index
 
 # What a model that was not fitted to repeat surveys borrows from the reference data: the half-widths of the
 # band after t years are these times (1 + t) to that power. docs/accuracy-forecast.md has its test.
@@ -14,11 +15,11 @@ BORROWED_UNMEASURED = 0.6
 BORROWED_SHARED_ERROR = SharedError(survey_sd=0.04, rise_share=0.3, design_effect=20)
 BORROWED_DOUBT_A_YEAR = 0.02
 
-# A band past this factor of 4.5 says nothing more.
-_WIDEST = 1.5
+# A band past a factor of 4.5 says nothing more. But an area can go from no damage to nearly all.
+_WIDEST, _WIDEST_OF_AN_AREA = 1.5, 4.5
 # Over these years a band may open faster than it did before.
 _LATE_YEARS = (8.0, 20.0)
-_MOST_TREND_PERCENT, _MOST_GAP, _MOST_AGE_YEARS, _LEVELS_M_KM = 15.0, 0.2, 30.0, (0.5, 8.0)
+_MOST_TREND_PERCENT, _MOST_GAP, _MOST_AGE_YEARS, _LEVELS_WEAR = 15.0, 0.2, 30.0, (0.5, 8.0)
 
 
 def spread_terms(past: Past, age_years: Floats) -> Floats:
@@ -26,7 +27,7 @@ def spread_terms(past: Past, age_years: Floats) -> Floats:
     return np.array(
         [
             np.ones(age_years.size),
-            np.log(np.minimum(np.maximum(past.level_m_km, _LEVELS_M_KM[0]), _LEVELS_M_KM[1])),
+            np.log(np.minimum(np.maximum(past.level_wear, _LEVELS_WEAR[0]), _LEVELS_WEAR[1])),
             np.log(np.minimum(age_years, _MOST_AGE_YEARS) + 2),
             np.minimum(np.maximum(past.trend_percent, -_MOST_TREND_PERCENT), _MOST_TREND_PERCENT),
             past.trend_known,
@@ -46,19 +47,21 @@ def horizon_terms(elapsed_years: Floats, rise: Floats) -> tuple[Floats, Floats, 
 
 def level_gap(past: Past) -> Floats:
     """How far the level lies from the latest reading. The band always reaches that far."""
-    gap: Floats = np.abs(np.log(past.measured_m_km / past.level_m_km))
+    gap: Floats = np.abs(np.log(past.measured_wear / past.level_wear))
     return gap
 
 
 def half_widths(
-    weights: Floats, past: Past, age_years: Floats, elapsed_years: Floats, rise: Floats
+    index: Index, weights: Floats, past: Past, age_years: Floats, elapsed_years: Floats, rise: Floats
 ) -> Floats:
     """[side, sections, times], from `weights` [side, terms]."""
     late, by_years, by_rise = horizon_terms(elapsed_years, rise)
     for_late, for_years, for_rise = weights[:, -3:].T[:, :, None, None]
     logs = (weights[:, :-3] @ spread_terms(past, age_years))[:, :, None] + for_rise * by_rise
     logs += for_late * late + for_years * by_years
-    widths: Floats = np.minimum(np.exp(logs, out=logs), _WIDEST, out=logs)
+    widths: Floats = np.minimum(
+        np.exp(logs, out=logs), _WIDEST_OF_AN_AREA if index.spreads else _WIDEST, out=logs
+    )
     widths *= elapsed_years > 0
     return np.maximum(widths, level_gap(past)[:, None], out=widths)
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pavecast.columns import Codes, Floats, Mask
-from pavecast.fields import IRI_MAX_M_KM, IRI_MIN_M_KM
 from pavecast.history.state import Past
 from pavecast.results import Flag, FlagBits
+from pavecast.wear import LEAST_WEAR, MOST_WEAR
 
 # Not a flag that users see: the spread here is borrowed, so it serves for totals and is no tested band.
 BORROWED = np.uint16(1 << 15)
@@ -20,11 +20,11 @@ _MISSING_DRIVER = np.uint16(Flag.MISSING_DRIVER)
 class Curve(NamedTuple):
     """The distribution of a later survey. Each array is [sections, times].
 
-    `iri` is the median in m/km, and NaN where the model has no answer. The rest are in logarithms: how far
+    `wear` is the median, and NaN where the model has no answer. The rest are in logarithms: how far
     `below` and `above` it the 90% band ends, and the standard deviation of the error that is `shared`.
     """
 
-    iri: Floats
+    wear: Floats
     below: Floats
     above: Floats
     shared: Floats
@@ -38,9 +38,9 @@ class Curve(NamedTuple):
         return Curve(*(values[rows] for values in self.arrays))
 
     def band(self) -> tuple[Floats, Floats]:
-        """Its ends in m/km, or NaN where the spread is borrowed."""
-        low = np.maximum(self.iri * np.exp(-self.below), IRI_MIN_M_KM)
-        high = np.minimum(self.iri * np.exp(self.above), IRI_MAX_M_KM)
+        """Its ends, or NaN where the spread is borrowed."""
+        low = np.maximum(self.wear * np.exp(-self.below), LEAST_WEAR)
+        high = np.minimum(self.wear * np.exp(self.above), MOST_WEAR)
         if np.count_nonzero(borrowed := self.flags >= BORROWED):
             low[borrowed] = high[borrowed] = np.nan
         return low, high

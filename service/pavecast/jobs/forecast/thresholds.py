@@ -24,8 +24,8 @@ def first_year(holds: Mask) -> Floats:
     return np.where(holds[:, 0] | (year > 0), year, np.nan)
 
 
-def threshold_columns(iri: Floats, low: Floats, high: Floats, threshold_m_km: float) -> dict[str, Column]:
-    years, earliest, latest = (first_year(x >= threshold_m_km) for x in (iri, high, low))
+def threshold_columns(wear: Floats, low: Floats, high: Floats, threshold_m_km: float) -> dict[str, Column]:
+    years, earliest, latest = (first_year(x >= threshold_m_km) for x in (wear, high, low))
     status = Labels(np.where(np.isnan(years), 2, years > 0), _STATUSES)
     columns: tuple[Column, ...] = (status, years, earliest, latest)
     return {output.name: column for output, column in zip(THRESHOLD_OUTPUTS, columns, strict=True)}

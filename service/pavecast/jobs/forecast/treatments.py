@@ -20,6 +20,7 @@ from pavecast.jobs.forecast.options import (
 )
 from pavecast.jobs.forecast.state import Curve, State, rows_of
 from pavecast.jobs.traffic import YEARLY_LOADS
+from pavecast.wear import INDEX_OF_INPUT, IRI
 
 
 class TreatmentPlan(NamedTuple):
@@ -27,7 +28,7 @@ class TreatmentPlan(NamedTuple):
 
     year: Floats
     trigger_iri_m_km: Floats
-    treated_iri_m_km: Floats
+    treated_wear: Floats
     surface_codes: Codes
 
     @property
@@ -44,7 +45,7 @@ def own_or_default(sections: Sections, options: ForecastOptions, field: Field) -
 
 
 def treatment_plan(
-    sections: Sections, options: ForecastOptions, treated_surface: Field
+    sections: Sections, options: ForecastOptions, treated_surface: Field, curves: Curves
 ) -> TreatmentPlan | None:
     """From checked columns. A row whose treatment cannot be carried out is recorded as a fault."""
     surface_codes = _treated_surface_codes(sections, options.treated_surface, treated_surface)
@@ -52,6 +53,10 @@ def treatment_plan(
     if given[0] is None and given[1] is None:
         return None
     year, trigger, treated = (np.full(sections.size, np.nan) if x is None else x for x in given)
+    usual = curves.treated[0, surface_codes]
+    if curves.index is not IRI:
+        return TreatmentPlan(year, trigger, usual, surface_codes)
+    treated = np.where(np.isnan(treated), usual, treated)
     lacking = np.isnan(treated) & ~(np.isnan(year) & np.isnan(trigger))
     message = f"is needed with a treatment; it must be {TREATED_IRI.accepted}"
     sections.faults.add(lacking, TREATED_IRI.name, message)
@@ -70,18 +75,29 @@ def _treated_surface_codes(sections: Sections, default: str | None, treated_surf
 
 
 def treat(
-    curve: Curve, plan: TreatmentPlan, curves: Curves, surveyed: State, elapsed_years: Floats, good: Mask
-) -> Labels:
-    """Redraw the typical `curve` in place from each treatment on, and give the years of treatment as text.
+    curve: Curve,
+    plan: TreatmentPlan,
+    curves: Curves,
+    surveyed: State,
+    elapsed_years: Floats,
+    good: Mask,
+    lead_bits: Codes | None,
+) -> Codes:
+    """Redraw the typical `curve` in place from each treatment on, and give the years of treatment as bits.
 
+    `lead_bits` are the years in which another index has had the section treated.
     A treatment's year shows the treated road. Year 0 is never treated: it is where the section stands.
     """
-    years = np.arange(curve.iri.shape[1])
+    years = np.arange(curve.wear.shape[1])
     treated_in = np.zeros(good.size, np.int64)
     rows = np.flatnonzero(good)
     last_year = np.zeros(rows.size, np.intp)
     while rows.size:
-        due = (curve.iri[rows] >= plan.trigger_iri_m_km[rows, None]) | (years == plan.year[rows, None])
+        due = (
+            years == plan.year[rows, None] if lead_bits is None else (lead_bits[rows, None] >> years & 1) > 0
+        )
+        if curves.index is IRI:
+            due |= curve.wear[rows] >= plan.trigger_iri_m_km[rows, None]
         due &= years > last_year[:, None]
         found = due.any(axis=1)
         rows, last_year = rows[found], due.argmax(axis=1)[found]
@@ -96,22 +112,24 @@ def treat(
         )
         for column, values in zip(curve.arrays, fresh.arrays, strict=True):
             column[rows, first:] = np.where(since_treatment >= 0, values, column[rows, first:])
-    return _as_text(treated_in, years.size)
+    return treated_in
 
 
 def treated_state(surveyed: State, plan: TreatmentPlan, rows: Codes, since_survey_years: Floats) -> State:
     """Age and load start again from nothing, under the traffic of that year."""
     before = surveyed.take(rows)
-    inputs = dict(before.inputs)
+    inputs = {name: values for name, values in before.inputs.items() if name not in INDEX_OF_INPUT}
     for name in inputs.keys() & {"age_years", "cumulative_esal"}:
         inputs[name] = np.zeros(rows.size)
     for name in inputs.keys() & set(YEARLY_LOADS):
         inputs[name] = before.grown(name, since_survey_years)[:, 0]
-    past = Past.of_single_surveys(plan.treated_iri_m_km[rows], inputs["age_years"])
+    past = Past.of_single_surveys(plan.treated_wear[rows], inputs["age_years"])
     return State(plan.surface_codes[rows], past, inputs, before.traffic_growth)
 
 
-def _as_text(year_bits: Codes, year_count: int) -> Labels:
+def as_text(year_bits: Codes | None, size: int, year_count: int) -> Labels:
+    if year_bits is None:
+        return Labels(np.full(size, -1, np.intp), ())
     patterns, codes = np.unique(year_bits, return_inverse=True)
     names = [" ".join(str(y) for y in range(year_count) if bits >> y & 1) for bits in patterns.tolist()]
     return Labels(np.where(year_bits > 0, codes, -1), names)

@@ -26,6 +26,7 @@ class Damage(enum.IntEnum):
     NOT_JSON = 2
     TOTAL = 3
     OTHER_ITEM = 4
+    BAD_CELL = 5
 
 
 DAMAGE_MESSAGES = {
@@ -33,6 +34,7 @@ DAMAGE_MESSAGES = {
     Damage.NOT_JSON: "is not a JSON object",
     Damage.TOTAL: "is a total or an average, not a section",
     Damage.OTHER_ITEM: "is an HPMS item other than IRI",
+    Damage.BAD_CELL: "has a bad cell in its own file; see source_row and error_earlier",
 }
 _TOTAL = r"(?i)^ *(?:(?:grand|sub)[ -]?)?(?:totals?|average|mean):? *$"
 

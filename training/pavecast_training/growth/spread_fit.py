@@ -4,12 +4,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from pavecast.columns import Codes, Floats
-from pavecast.jobs.forecast.part import SharedError, Unmeasured
+from pavecast.jobs.forecast.part import SharedError, UsualWear
 from pavecast.jobs.forecast.spread import BORROWED_SHARED_ERROR, horizon_terms, spread_terms
 from pavecast.jobs.forecast.state import State
 from pavecast_training.growth.series import Pairs, Series
 
 _TAIL = 0.05
+_NEW_SURFACE_YEARS = 1.5
 _NARROWEST = 0.005
 # A band widens as about this power of time, and never narrows.
 _USUAL_POWER, _POWERS = 0.55, (0.15, 1.0)
@@ -24,12 +25,12 @@ _LEAST_RISE_SHARE = 0.15
 
 
 def spread_weights(
-    series: Series, state: State, pairs: Pairs, held_out_m_km: Floats
+    series: Series, state: State, pairs: Pairs, held_out_wear: Floats
 ) -> list[tuple[float, ...]]:
     """For the low and the high side, from forecasts of sites that the rate was not fitted to."""
     start = state.take(pairs.earlier)
-    errors = np.log(series.iri_m_km[pairs.later] / held_out_m_km)
-    by_horizon = horizon_terms(pairs.horizon_years, np.log(held_out_m_km / start.past.level_m_km))
+    errors = np.log(series.wear[pairs.later] / held_out_wear)
+    by_horizon = horizon_terms(pairs.horizon_years, np.log(held_out_wear / start.past.level_wear))
     terms = np.vstack([spread_terms(start.past, start.inputs["age_years"]), *by_horizon])
     shares, sites = series.pair_weights(pairs), series.site_count(pairs)
     evidence = series.evidence(pairs)
@@ -72,12 +73,12 @@ def _side(
     return tuple(weights.tolist())
 
 
-def shared_error(series: Series, pairs: Pairs, start_m_km: Floats, forecast_m_km: Floats) -> SharedError:
+def shared_error(series: Series, pairs: Pairs, start_wear: Floats, forecast_wear: Floats) -> SharedError:
     """From how the errors of one pair of survey years agree, between sites and within them.
 
     The calendar only says which errors to compare here. No forecast depends on it.
     """
-    errors, rises = np.log(series.iri_m_km[pairs.later] / forecast_m_km), np.log(forecast_m_km / start_m_km)
+    errors, rises = np.log(series.wear[pairs.later] / forecast_wear), np.log(forecast_wear / start_wear)
     site = series.site[pairs.earlier]
     by_site = np.bincount(site, errors - errors.mean())
     rate_doubt = float(np.sqrt(by_site @ by_site) / max(rises.sum(), 1e-9))
@@ -104,9 +105,17 @@ def shared_error(series: Series, pairs: Pairs, start_m_km: Floats, forecast_m_km
     )
 
 
-def unmeasured(iri_m_km: Floats) -> Unmeasured:
-    low, median, high = np.quantile(iri_m_km, (_TAIL, 0.5, 1 - _TAIL)).tolist()
-    return Unmeasured(iri_m_km=median, below=np.log(median / low), above=np.log(high / median))
+def usual_wear(readings: Floats) -> UsualWear:
+    low, median, high = np.quantile(readings, (_TAIL, 0.5, 1 - _TAIL)).tolist()
+    return UsualWear(wear=median, below=np.log(median / low), above=np.log(high / median))
+
+
+def treated_wear(series: Series, age_years: Floats) -> UsualWear:
+    """From the surveys soon after works, recorded or detected; with too few, from the best readings."""
+    is_new = age_years <= _NEW_SURFACE_YEARS
+    if np.unique(series.section[is_new]).size < _LEAST_SITES_AT_A_HORIZON:
+        is_new = series.wear <= np.quantile(series.wear, 0.2)
+    return usual_wear(series.wear[is_new])
 
 
 def trained_horizon_years(series: Series, pairs: Pairs) -> float:
