@@ -111,6 +111,7 @@ class LaneRecord:
     def _states_of(self, badness: Floats) -> Floats:
         """What is known at each entry: [entries, the first four of `Measured`, indices]."""
         slots, days = np.divmod(self._keys, _DAY_CODES)
+        days[0] = 0
         slot_start = latest_marked(differs_from_previous(slots))
         lane_count = len(self._layout.predicted_lanes) + 1
         surveyed_slots = slots - slots % lane_count + lane_count - 1

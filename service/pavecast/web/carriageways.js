@@ -1,9 +1,12 @@
-// Puts a lanes answer in order along each road, and joins neighbouring sections into stretches.
+// Puts a lanes answer in order along each road, for drawing.
 
 import { directionName } from "./words.js";
 
 // A step longer than this many usual ones is a gap in the survey.
 const GAP_STEPS = 1.5;
+
+export const carriagewayName = (road, direction) =>
+  [road || "Unnamed road", directionName(direction)].filter(Boolean).join(", ");
 
 /**
  * Each is `{ name, placed, rows, at, step }`: its answered rows in order, and where each starts. Rows with
@@ -17,9 +20,7 @@ export function carriageways({ sections, predictions }, rowsEach) {
     const placed = Number.isFinite(sections.chainage_km?.[row]);
     const key = `${placed} ${direction} ${road}`;
     if (!groups.has(key)) {
-      const name = [road || "Unnamed road", directionName(direction), !placed && "no chainage"]
-        .filter(Boolean)
-        .join(", ");
+      const name = carriagewayName(road, direction) + (placed ? "" : ", no chainage");
       groups.set(key, { name, placed, rows: [] });
     }
     groups.get(key).rows.push(row);
@@ -40,15 +41,3 @@ function usualStep(at) {
 }
 
 export const followsOn = ({ at, step }, position) => at[position] - at[position - 1] <= step * GAP_STEPS;
-
-/** Each unbroken run of rows that pass the test, as its `first` and `last` positions in the carriageway. */
-export function runs(way, passes) {
-  const found = [];
-  way.rows.forEach((row, position) => {
-    if (!passes(row)) return;
-    const open = found.at(-1);
-    if (open?.last === position - 1 && followsOn(way, position)) open.last = position;
-    else found.push({ first: position, last: position });
-  });
-  return found;
-}

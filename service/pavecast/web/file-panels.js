@@ -29,7 +29,7 @@ export function readingSummary(fileName, rows, failed, surveys) {
 }
 
 /** `download(options, mediaType)` gives the result as a blob. */
-export function downloadBar(fileName, ending, download) {
+export function downloadBar(fileName, ending, download, hasPlan = false) {
   const [formatField, format] = chooser(
     "Format",
     FORMATS.map(([, type, title]) => [type, title]),
@@ -37,14 +37,15 @@ export function downloadBar(fileName, ending, download) {
   const [unitField, unit] = chooser("IRI in", IRI_UNITS);
   format.value = formatOf(fileName)[1];
   const progress = new Outlet("div.download-state");
-  async function fetchAndSave(signal) {
+  const fetchAndSave = (more, name) => async (signal) => {
     const [[suffix], type] = FORMATS[format.selectedIndex];
-    const blob = await download({ iri_unit: unit.value }, type);
+    const blob = await download({ iri_unit: unit.value, ...more }, type);
     signal.throwIfAborted();
-    save(blob, `${fileName.replace(/\.[^.]*$/, "")}-${ending}${suffix}`);
-  }
-  const start = button("Download result", () => progress.show(fetchAndSave), "primary");
-  return [html("div.row", formatField, unitField, start), progress.node];
+    save(blob, `${fileName.replace(/\.[^.]*$/, "")}-${name}${suffix}`);
+  };
+  const start = button("Download result", () => progress.show(fetchAndSave({}, ending)), "primary");
+  const plan = hasPlan && button("Download plan", () => progress.show(fetchAndSave({ plan: true }, "plan")));
+  return [html("div.row", formatField, unitField, start, plan), progress.node];
 }
 
 export function failedPanel({ sections, predictions }, failed, rowsEach) {

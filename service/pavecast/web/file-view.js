@@ -6,7 +6,7 @@ import { exampleFile } from "./example.js";
 import { downloadBar, failedPanel, readingSummary } from "./file-panels.js";
 import { blamed, liveForm } from "./form.js";
 import { formatOf } from "./formats.js";
-import { limitsForm } from "./limits-form.js";
+import { hasLimit, limitsForm } from "./limits-form.js";
 import { networkPanels } from "./network-panels.js";
 import { failure, Outlet } from "./outlet.js";
 import { planForm } from "./plan-form.js";
@@ -21,14 +21,14 @@ const JOBS = {
     name: "forecast",
     form: (card) => planForm(card, { network: true }),
     // A section's own curve is fetched when it is opened, which keeps a large answer small.
-    delivery: { ...AS_COLUMNS, summary: true, yearly: false },
+    delivery: () => ({ ...AS_COLUMNS, summary: true, yearly: false }),
     panels: networkPanels,
     promise: "See the network's condition year by year.",
   },
   lanes: {
     name: "lanes",
-    form: limitsForm,
-    delivery: AS_COLUMNS,
+    form: (card) => limitsForm(card, { plan: true }),
+    delivery: (options) => ({ ...AS_COLUMNS, plan: hasLimit(options) }),
     panels: roadPanels,
     promise: "See every lane along the road, and where a survey is needed.",
   },
@@ -64,7 +64,7 @@ export function fileView(card) {
     if (!load) return invitation(card.jobs[job.name], job.promise, useExample);
     const source = await load();
     const options = settings.values();
-    const answered = await (await send(source, job.delivery, { signal })).json().catch(() => {
+    const answered = await (await send(source, job.delivery(options), { signal })).json().catch(() => {
       throw new Refusal(
         "The answer was cut off, or is too large for a browser. Try again, or split the file.",
       );
@@ -86,7 +86,7 @@ export function fileView(card) {
         "section.panel.file-summary",
         { "aria-label": "The file" },
         readingSummary(source.name, sections.row.length, failed.length, surveys?.id.length > sections.row.length && surveys.id.length),
-        downloadBar(source.name, `${card.name}-${job.name}`, download),
+        downloadBar(source.name, `${card.name}-${job.name}`, download, answered.plan?.length > 0),
         notes.length > 0 &&
           html(
             "ul.notes",

@@ -1,14 +1,14 @@
-// A lanes answer for a whole file: strip charts, and the stretches to survey.
+// A lanes answer for a whole file: strip charts, and the survey plan.
 
 import { fromZero } from "./axes.js";
-import { carriageways, runs } from "./carriageways.js";
+import { carriagewayName, carriageways } from "./carriageways.js";
 import { legend } from "./chart.js";
 import { button, html, notice, panel, replace } from "./dom.js";
 import { flagList } from "./flags.js";
 import { chooser } from "./form.js";
 import { indexFields, VERDICTS } from "./limits-form.js";
 import { stripChart } from "./strip-chart.js";
-import { numberColumn, pagedTable, positions, textColumn } from "./table.js";
+import { numberColumn, pagedTable, textColumn } from "./table.js";
 import { amount, counted, exact, label, listed, percent, titled, withUnit } from "./words.js";
 
 const FEWEST_SHOWN = 10;
@@ -16,60 +16,49 @@ const FEWEST_SHOWN = 10;
 const lastShown = { way: null, index: null };
 
 export function roadPanels(card, limits, answer) {
-  const { predictions } = answer;
-  const lanes = card.parts.lanes.predicted_lanes;
-  const ways = carriageways(answer, lanes.length);
+  const { predictions, plan, plan_totals: [totals] = [] } = answer;
+  const ways = carriageways(answer, card.parts.lanes.predicted_lanes.length);
   const strips = stripViewer(card, limits, answer, ways);
-  const answered = positions(predictions.error.length, (at) => predictions.error[at] === null);
-  const having = (verdict) => answered.filter((at) => predictions.verdict[at] === verdict).length;
   const flags = flagList(predictions.flags, card.jobs.lanes.flags, "lane section");
   const title = "Lanes along the road";
-  if (!predictions.verdict)
-    return panel(title, "Set a limit to see which stretches need a survey.", flags, strips.node);
+  if (!totals) return panel(title, "Set a limit to see which stretches need a survey.", flags, strips.node);
 
-  const [unsure, failing, passing] = ["needs_survey", "fail", "pass"].map(having);
-  const share = percent(unsure / answered.length);
+  const { needs_survey_sections: unsure, lane_sections: all } = totals;
   return [
     panel(
       title,
-      `${amount(unsure)} of ${counted(answered.length, "unsurveyed lane section")} (${share}) ${unsure === 1 ? "needs" : "need"} a survey.`,
+      `${amount(unsure)} of ${counted(all, "unsurveyed lane section")} ${unsure === 1 ? "needs" : "need"} a survey.`,
       html(
         "p.support",
-        `Of the rest, the model puts ${amount(passing)} within every limit and ${amount(failing)} past one.`,
+        `Of the rest, the model puts ${amount(totals.pass_sections)} within every limit and ${amount(totals.fail_sections)} past one.`,
       ),
       flags,
       strips.node,
     ),
-    unsure > 0 && stretchesPanel(lanes, predictions, ways, strips.zoomTo),
+    plan.length > 0 && planPanel(plan, totals, ways, strips.zoomTo),
   ];
 }
 
-function stretchesPanel(lanes, predictions, ways, zoomTo) {
-  const stretches = ways.flatMap((way) =>
-    lanes.flatMap((lane, offset) =>
-      runs(way, (row) => predictions.needs_survey[row * lanes.length + offset]).map((run) => ({
-        way,
-        lane,
-        ...run,
-      })),
-    ),
-  );
-  const size = ({ first, last }) => last - first + 1;
-  stretches.sort((one, other) => size(other) - size(one));
-  const place = ({ placed, at }, position) => (placed ? `km ${exact(at[position])}` : `row ${at[position]}`);
+function planPanel(plan, totals, ways, zoomTo) {
+  const nameOf = ({ road, direction }) => carriagewayName(road, direction);
+  const show = (run) => {
+    // A carriageway whose rows all failed has a run and no chart.
+    const way = ways.find(({ name }) => name === nameOf(run));
+    return way && button("Show", () => zoomTo(way, run), "link");
+  };
   const columns = [
-    numberColumn("Lane", ({ lane }) => lane),
-    numberColumn("First section", ({ way, first }) => place(way, first)),
-    numberColumn("Last section", ({ way, last }) => place(way, last)),
-    numberColumn("Sections", (stretch) => amount(size(stretch))),
-    textColumn("Road", ({ way }) => html("span.unbroken", way.name)),
-    numberColumn("Chart", (stretch) => button("Show", () => zoomTo(stretch), "link")),
+    textColumn("Road", (run) => html("span.unbroken", nameOf(run))),
+    numberColumn("Lane", (run) => run.lane),
+    numberColumn("From (km)", (run) => exact(run.start_km)),
+    numberColumn("To (km)", (run) => exact(run.end_km)),
+    numberColumn("Length (km)", (run) => exact(run.length_km)),
+    textColumn("Reason", (run) => run.reason),
+    numberColumn("Chart", show),
   ];
-  const count = stretches.length === 1 ? "1 stretch needs" : `${amount(stretches.length)} stretches need`;
   return panel(
-    "Stretches to survey",
-    `${count} a survey; the longest has ${counted(size(stretches[0]), "section")}.`,
-    pagedTable("Stretches", columns, stretches),
+    "Survey plan",
+    `Survey ${amount(totals.survey_km)} of ${amount(totals.lane_km)} lane-km in ${counted(totals.runs, "run")}, which saves ${percent(totals.saved_percent / 100)}.`,
+    pagedTable("Runs", columns, plan),
   );
 }
 
@@ -117,7 +106,9 @@ function stripViewer(card, limits, answer, ways) {
   );
   const node = html("div.strips", { tabindex: -1 }, html("div.row", wayField, indexField, zooming), charts);
 
-  function zoomTo({ way, first, last }) {
+  function zoomTo(way, run) {
+    const first = way.at.findLastIndex((km) => km < run.start_km) + 1;
+    const last = way.at.findLastIndex((km) => km < run.end_km);
     wayChoice.selectedIndex = ways.indexOf(way);
     centre((first + last + 1) / 2, last - first + 1 + 2 * FEWEST_SHOWN);
     node.focus();

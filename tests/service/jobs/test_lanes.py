@@ -86,14 +86,21 @@ def test_each_lanes_interval_is_wider_on_another_road(index):
     assert (widths(answer(road="NH48"), index) > 1.1 * np.mean(along, axis=0)).all()
 
 
-def test_just_past_the_stretch_only_the_direction_is_used():
-    rows = answer(chainage_km=275.1)
-    assert {(row["basis"], *row["flags"]) for row in rows} == {("direction", "position_unknown")}
-    np.testing.assert_array_equal(numbers(rows), numbers(answer(chainage_km=280.0)))
+def test_past_the_stretch_the_trend_fades_and_then_the_place_is_dropped():
+    near, far, off = (answer(chainage_km=km) for km in (275.5, 300.0, 305.0))
+    assert {(row["basis"], *row["flags"]) for row in near + far} == {("direction", "position_unknown")}
+    assert {row["basis"] for row in off} == {"condition"}
+    # Against the chainage, lane 2 grows smoother along the trained stretch.
+    near, far, start = (
+        answer(chainage_km=km, direction=-1)[1]["predicted_iri_m_km"] for km in (275.5, 300, 246)
+    )
+    assert near < far < start
 
 
-def test_the_papers_networks_need_coordinates_and_keep_their_precision():
-    assert {row["basis"] for row in answer(DEMO, lat=None)} == {"condition"}
+def test_the_papers_networks_take_missing_coordinates_from_the_place_and_keep_their_precision():
+    without = answer(DEMO, lat=None, lon=None)
+    assert {(row["basis"], *row["flags"]) for row in without} == {("nearby", "synthetic_model")}
+    np.testing.assert_allclose(numbers(without), numbers(answer(DEMO)), rtol=1e-3)
     lat = DEMO.job("lanes").example["lat"]
     assert 0 < np.abs(numbers(answer(DEMO, lat=lat + 1e-7)) - numbers(answer(DEMO))).max() < 1e-3
     assert all("synthetic_model" in row["flags"] for row in answer(DEMO))

@@ -123,24 +123,40 @@ def test_a_section_opens_with_its_own_date_and_treatment(visit, service):
     expect(page.get_by_role("dialog")).to_contain_text(f"from {iri[0]:.2f} to {iri[-1]:.2f} m/km by 2037")
 
 
-def test_stretches_end_at_gaps_and_failed_rows_whatever_the_order(visit, service):
+def test_the_plan_is_the_services_whatever_the_order_and_spelling(visit, service):
     page = visit("/#nh148n/file")
     example = {"road": "B7", "direction": 1, "iri_m_km": 2, "rut_mm": 4, "crack_pct": 0, "ravelling_pct": 0}
     lanes = service.client.post("/v1/models/nh148n/lanes", json={"sections": [example]}).json()["predictions"]
     rows = [f"B7,1,{km},{-1 if km == 5.2 else 2},4,0,0\n" for km in (5.3, 1.1, 5.0, 1.0, 5.2, 1.3, 5.1, 1.2)]
-    upload(page, LANES_HEADER + "".join(rows))
+    upload(page, LANES_HEADER + "".join(rows) + "b-7,1,1.3,2,4,0,0\nb-7,1,1.4,2,4,0,0\n")
     fill(page, limit_iri_m_km=round(lanes[0]["predicted_iri_m_km"], 2))
-    assert [row[1:4] for row in table_rows(page, "Stretches") if row[0] == "1"] == [
-        ["km 1", "km 1.3", "4"],
-        ["km 5", "km 5.1", "2"],
-        ["km 5.3", "km 5.3", "1"],
+    near = "iri_m_km may be past its limit"
+    assert [row[2:] for row in table_rows(page, "Runs") if row[1] == "1"] == [
+        ["1", "1.5", "0.5", near, "Show"],
+        ["5", "5.4", "0.4", f"{near}; the surveyed lane's row has an error", "Show"],
     ]
+    expect(panel(page, "Survey plan")).to_contain_text("of 2.7 lane-km")
+    expect(page.get_by_label("Carriageway").locator("option")).to_have_text(["B7, with the chainage"])
+    press(page, "Show")
+    fill(page, least_gap_km=4)
+    assert [row[2:4] for row in table_rows(page, "Runs") if row[1] == "1"] == [["1", "5.4"]]
+    with page.expect_download() as started:
+        press(page, "Download plan")
+    run = next(csv.DictReader(started.value.path().read_text("utf-8-sig").splitlines()))
+    assert (run["road"], float(run["end_km"])) == ("B7", 5.4)
     assert [row[0] for row in table_rows(page, "Failed rows")] == ["6"]
     expect(page.get_by_role("img", name=re.compile("^Lane"))).to_have_count(4)
     page.get_by_label("Index", exact=True).select_option("rut_mm")
     fill(page, limit_iri_m_km="")
     expect(page.get_by_role("img", name="Lane 4, measured: Rut depth (mm)")).to_be_visible()
     expect(panel(page, "Lanes along the road")).to_contain_text("Set a limit")
+
+
+def test_the_papers_model_knows_the_places_of_its_own_example(visit):
+    page = visit("/#demo-highway40/file")
+    press(page, "Load an example")
+    expect(panel(page, "Lanes along the road")).to_contain_text("Synthetic model")
+    expect(panel(page, "Lanes along the road")).not_to_contain_text("Position unknown")
 
 
 def test_a_missing_or_unclear_column_is_settled_on_the_page(visit):

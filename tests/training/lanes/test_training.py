@@ -9,7 +9,7 @@ from pavecast_training.lanes.default import fit_default
 from pavecast_training.lanes.pairing import Target
 from pavecast_training.lanes.paper import fit_paper, training_rows
 from pavecast_training.lanes.scores import score
-from pavecast_training.lanes.screening import screen
+from pavecast_training.lanes.screening import NO_MERGING, screen
 from pavecast_training.lanes.sensitivity import measure_sensitivity, ranks
 from pavecast_training.lanes.validation import CONDITION_ALONE, HeldOut
 from pavecast_training.reports.lanes import lanes_report
@@ -25,7 +25,7 @@ SEEN &= ((CHAINAGE * 10).round() % 7 != 3) & ((LANE != 2) | (CHAINAGE >= 15))
 
 @pytest.fixture(scope="module")
 def trained():
-    return trained_on(WHOLE.filter(SEEN))
+    return trained_on(WHOLE.filter(SEEN), keep_survey=False)
 
 
 @pytest.fixture(scope="module")
@@ -108,8 +108,13 @@ def test_networks_are_kept_for_a_curved_relation():
     outer = pl.col("iri_m_km").filter(LANE == 3).first().over("direction", "chainage_km")
     bent = (2 + (3 * outer.log()).cos()) * (pl.col("iri_m_km") / outer**0.7)
     table = table.with_columns(iri_m_km=pl.when(LANE == 1).then(bent).when(LANE > 1).then("iri_m_km"))
-    bent_trained, pairs = trained_on(table), paired(table)
+    bent_trained, pairs = trained_on(table, keep_survey=False), paired(table)
     assert [bool(fit.network.output.size) for fit in bent_trained.model.fits] == [True, False]
+    shares = lanes_bundle(bent_trained).card.validation["shares"].rows
+    assert [(row["networks_percent"] > 25, row["regression_percent"] == 100) for row in shares] == [
+        (True, False),
+        (False, True),
+    ]
     levels = bent_trained.model.levels(pairs, bent_trained.model.basis(pairs))
     results = served(model_of(bent_trained), table)
     np.testing.assert_allclose(columns_of(results, pairs), values_of(levels, pairs.indices), rtol=1e-6)
@@ -131,7 +136,7 @@ def test_several_roads_are_held_out_whole_for_the_condition_interval():
         )
         for seed in range(3)
     ]
-    trained = trained_on(pl.concat(roads).drop("crack_pct"))
+    trained = trained_on(pl.concat(roads).drop("crack_pct"), keep_survey=False)
     np.testing.assert_array_equal(trained.validation.settings[CONDITION_ALONE].folds, trained.pairs.road)
     model = model_of(trained)
     low, high, other = (
@@ -144,7 +149,11 @@ def test_several_roads_are_held_out_whole_for_the_condition_interval():
 @pytest.mark.parametrize("paper", [False, True])
 def test_the_barest_table_trains_repeatably(paper):
     table = survey(30).filter(direction=1).drop("road", "direction").with_columns(crack_pct=0.0)
-    settings = {"paper": paper, "neurons": dict.fromkeys(paired(table, 1).targets, (2,))}
+    settings = {
+        "paper": paper,
+        "keep_survey": False,
+        "neurons": dict.fromkeys(paired(table, 1).targets, (2,)),
+    }
     trained = trained_on(table, 1, **settings)
     model = model_of(trained)
     assert model.card.version == lanes_bundle(trained_on(table, 1, **settings)).card.version
@@ -173,12 +182,13 @@ def test_sensitivity_ranks_the_true_cause_first():
 
 
 def test_screening_counts_by_hand():
-    pairs = paired(survey(30).filter(LANE > 1).drop("crack_pct")).take(np.arange(5))
+    pairs = paired(survey(30).filter(LANE > 1, direction=1).drop("crack_pct")).take(np.arange(5))
     pairs.measured[:, 0] = [2.0, 3.0, 3.0, 2.0, np.nan]
     low = np.array([[1.0], [1.0], [2.0], [3.0], [1.0]])
-    found = screen(pairs, HeldOut(np.zeros(5), low, low, low + 1), {"iri_m_km": 2.7})
+    held_out, limits = HeldOut(np.zeros(5), low, low, low + 1), {"iri_m_km": 2.7}
     assert pairs.targets == [Target(2, "iri_m_km")]
-    assert found == pytest.approx((0.4, 75, 2, 1, 1))
+    assert screen(pairs, held_out, limits, NO_MERGING) == pytest.approx((0.4, 75, 1, 2, 1, 1))
+    assert screen(pairs, held_out, limits) == pytest.approx((0.4, 0, 1, 2, 0, 0))
 
 
 def test_the_command_trains_the_paper_on_the_example_and_serves_its_networks(tmp_path):
@@ -187,7 +197,7 @@ def test_the_command_trains_the_paper_on_the_example_and_serves_its_networks(tmp
     table.write_csv(tmp_path / "part.csv")
     command = ("train", "lanes", tmp_path / "part.csv", "--surveyed-lane", 3, "--out", tmp_path / "m")
     options = ("--paper", "--neurons", 2, 3, "--indices", "psi,iri_m_km", "--sensitivity", "--limit-psi", 3.5)
-    assert "did not pair" in run(*command, *options, "--name", "trial").stderr
+    assert "did not pair" in run(*command, *options, "--name", "trial", "--leave-out-survey").stderr
     assert "--overwrite" in run(*command, status=2).stderr
 
     model = pavecast.load(tmp_path / "m")

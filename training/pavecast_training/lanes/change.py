@@ -16,6 +16,9 @@ from pavecast_training.lanes.repeats import Repeats, repeats_of
 from pavecast_training.networks.network import mean_network
 
 FEWEST_REPEATS = 500
+# Each survey has an error of its own, which held-out roads share and so cannot reveal. With one pair of
+# surveys the correction is halved and the interval grows by this share; both fade with more pairs.
+_WIDENING_FOR_ONE_PAIR = 0.25
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,10 @@ def _fit_index(
     is_own, folds = cases.lane < len(pairs.lanes), np.tile(folds, 2)
     scaling = ChangeInputs.of(cases, len(pairs.lanes) + 1)
     inputs, median, shifts = scaling(cases), cases.prior.median.copy(), {}
+    survey_pairs = _survey_pairs(pairs, repeats)
+    trust, widening = survey_pairs / (survey_pairs + 1), 1 + _WIDENING_FOR_ONE_PAIR / survey_pairs
     for fold in np.unique(folds).tolist():
-        shifts[fold] = fit_shift(pairs.indices[column], cases, inputs, folds != fold, random)
+        shifts[fold] = fit_shift(pairs.indices[column], cases, inputs, folds != fold, random).times(trust)
         median[folds == fold] += shifts[fold].predict(inputs[folds == fold])
     learned, stated = (
         (cases.size * np.abs(cases.level - one))[is_own].sum() for one in (median, cases.prior.median)
@@ -77,11 +82,20 @@ def _fit_index(
     if learned >= stated:
         median, shifts = cases.prior.median, {fold: shift.times(0) for fold, shift in shifts.items()}
     without = {
-        fold: ChangeFit(scaling, shift, *fit_sides(cases, inputs, median, is_own & (folds != fold), random))
+        fold: ChangeFit(
+            scaling, shift, *fit_sides(cases, inputs, median, is_own & (folds != fold), widening, random)
+        )
         for fold, shift in shifts.items()
     }
-    sides = fit_sides(cases, inputs, median, is_own, random)
+    sides = fit_sides(cases, inputs, median, is_own, widening, random)
     return ChangeFit(scaling, mean_network(list(shifts.values())), *sides), without
+
+
+def _survey_pairs(pairs: PairedLanes, repeats: Repeats) -> float:
+    """How many pairs of surveys the usual row's road has."""
+    earlier = np.zeros(len(pairs.roads), np.intp)
+    np.maximum.at(earlier, pairs.road, pairs.survey)
+    return float(np.median((earlier * (earlier + 1) / 2)[pairs.road[repeats.section]]))
 
 
 def _cases(indices: tuple[str, ...], repeats: Repeats, column: int) -> ChangeCases:

@@ -95,7 +95,12 @@ def fit_shift(
 
 
 def fit_sides(
-    cases: ChangeCases, inputs: Floats, median: Floats, rows: Mask, random: np.random.Generator
+    cases: ChangeCases,
+    inputs: Floats,
+    median: Floats,
+    rows: Mask,
+    widening: float,
+    random: np.random.Generator,
 ) -> tuple[Side, Side]:
     """From the errors of a held-out `median` in `rows`."""
     ages_years, age = _ages(cases.years[rows])
@@ -115,7 +120,7 @@ def fit_sides(
         multiples = [
             np.quantile(scores[age == one], 1 - _TAIL, method="weibull") for one in range(ages_years.size)
         ]
-        sides.append(Side(network, ages_years, np.maximum.accumulate(np.clip(multiples, 0, None))))
+        sides.append(Side(network, ages_years, widening * np.maximum.accumulate(np.clip(multiples, 0, None))))
     return sides[0], sides[1]
 
 
