@@ -75,6 +75,18 @@ def test_the_bundle_keeps_each_lanes_last_survey_with_the_surveyed_lane_beside_i
     ]
 
 
+def test_a_row_that_is_not_trained_on_still_records_its_failure():
+    spoilt = (LANE == 1) & (pl.col("chainage_km") == 11)
+    table = survey(40).with_columns(
+        crack_pct=pl.when(spoilt).then(-1).otherwise("crack_pct"),
+        iri_m_km=pl.when(spoilt).then(9).otherwise("iri_m_km"),
+    )
+    assert (
+        pl.DataFrame(paired(table).last_survey).filter(spoilt)["iri_m_km", "crack_pct"].rows()
+        == [(9, None)] * 2
+    )
+
+
 def test_the_survey_can_be_left_out_and_the_card_says_what_that_costs():
     table = survey(40).drop("crack_pct")
     kept, left = (lanes_bundle(trained_on(table, keep_survey=keep)) for keep in (True, False))

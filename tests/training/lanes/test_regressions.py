@@ -60,7 +60,7 @@ def test_banded_kriging_equals_the_dense_gaussian_process():
     random = np.random.default_rng(0)
     places = random.integers(0, 90, 70) + CARRIAGEWAY_STEPS * random.choice([-1, 1], 70)
     inputs, targets, weights = random.normal(size=(70, 2)), random.normal(size=70), random.uniform(0.5, 2, 70)
-    drift = Kriging(places, 0.05, inputs, 0, weights).fit(targets, np.zeros(8))
+    drift = Kriging(places, 0.05, inputs, 0, weights, slope_drifts=True).fit(targets, np.zeros(8))
     asked = CARRIAGEWAY_STEPS + np.arange(-9, 99)
 
     def covariances(at):
@@ -68,7 +68,7 @@ def test_banded_kriging_equals_the_dense_gaussian_process():
         return [
             variance * np.exp(-apart / length) * (lever(inputs[:, 0]) if process % 2 else 1)
             for process, (variance, length) in enumerate(
-                zip([2, 0.1, 0.3, 0.3, 0.6, 0.05], drift.lengths_in_steps, strict=True)
+                zip([2, 0.1, 1, 0.3, 0.6, 0.05], drift.lengths_in_steps, strict=True)
             )
         ]
 

@@ -67,6 +67,7 @@ class TargetFit:
 
     def place_terms(self, places: Codes, basis: Codes) -> Floats:
         """What each place adds to the level, and to the slope on the surveyed lane's same index."""
+        places = self.drift.known.coarsened(places)
         terms: Floats = self.drift.at(places).sum(axis=0) * (basis >= Basis.DIRECTION)
         return terms * self.deviation
 

@@ -31,11 +31,6 @@ def lever(own: Floats) -> Floats:
     return own.clip(-LONGEST_LEVER, LONGEST_LEVER)
 
 
-def _coarse(steps: Floats) -> Floats:
-    """To the nearest half power of two."""
-    return np.asarray(np.exp2(np.rint(2 * np.log2(steps + 1)) / 2) - 1)
-
-
 @dataclass(frozen=True)
 class Drift:
     """`coefficients` ends with the intercept; `values` holds each process at each known place."""
@@ -49,9 +44,6 @@ class Drift:
     def at(self, places: Codes) -> Floats:
         """Shape [3, 2, places]: the level and slope of the carriageway, the trend and the local departure."""
         before, after, behind, ahead = self.known.neighbours(places)
-        # Far from the data they hardly change, and coarse distances keep the graph's table short.
-        is_far = behind + ahead > self.known.longest_bridged_steps
-        behind, ahead = (np.where(is_far, _coarse(steps), steps) for steps in (behind, ahead))
         back, forth = (np.exp(-steps[:, None] / self.lengths_in_steps) for steps in (behind, ahead))
         weighted = back * (1 - forth**2) * self.values[before] + forth * (1 - back**2) * self.values[after]
         processes: Floats = (weighted / (1 - (back * forth) ** 2)).T.reshape(3, 2, -1)

@@ -78,8 +78,8 @@ def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = 
     `indices` narrows the indices used. The notes account for every row that was left out.
     """
     notes: list[str] = []
-    runs, roads = _good_rows(sections, notes)
-    rows = _averaged(runs, notes)
+    runs, roads = _placed_rows(sections, notes)
+    rows = _averaged(runs.filter(~pl.col("failed")).drop("failed"), notes)
     is_surveyed = pl.col("lane") == surveyed_lane
     found = rows["lane"].unique().sort().to_list()
     if surveyed_lane not in found or len(found) < 2:
@@ -144,8 +144,11 @@ def pair_lanes(sections: Sections, surveyed_lane: int, indices: Sequence[str] = 
     return pairs.take(complete & ~np.isnan(measured).all(axis=1))
 
 
-def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tuple[str | None, ...]]:
-    """The rows without faults, and the roads' names."""
+def _placed_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tuple[str | None, ...]]:
+    """The rows that have a lane and a chainage, and the roads' names.
+
+    A `failed` row is not trained on, but its other cells may still record a lane past its limit.
+    """
     check(sections, SURVEY_FIELDS)
     direction = checked_direction(sections)
     faults = pl.Series("reason", sections.faults.messages().tolist(), pl.String).drop_nulls()
@@ -161,11 +164,12 @@ def _good_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tupl
     columns = {field.name: sections.number(field.name) for field in SURVEY_FIELDS} | {
         "road": np.array([numbers.get(road_key(name), -1) for name in spellings], np.intp)[road.codes],
         "direction": direction,
+        "failed": sections.faults.failed,
     }
     new_survey = (pl.col("survey_date").diff() > SAME_SURVEY_DAYS).fill_null(False)
     rows = (
         pl.DataFrame(columns, nan_to_null=True)
-        .filter(~sections.faults.failed)
+        .drop_nulls(["lane", "chainage_km"])
         .sort("survey_date")
         .with_columns(pl.col("lane").cast(int), pl.col("chainage_km").round(6))
         .with_columns(survey=new_survey.cum_sum().over("road"))

@@ -47,6 +47,14 @@ class Known:
     def longest_bridged_steps(self) -> float:
         return max(_LONGEST_BRIDGED_GAP_KM / self.step_km, 2 * _NEARBY_STEPS)
 
+    def coarsened(self, places: Codes) -> Codes:
+        """Past an end, distances go up in half powers of two, which keeps the graph's table short."""
+        _, _, behind, ahead = self.neighbours(places)
+        nearest = np.minimum(behind, ahead)
+        further = np.rint(np.exp2(np.rint(2 * np.log2(nearest + 1)) / 2) - 1 - nearest).astype(np.intp)
+        is_past = behind + ahead > self.longest_bridged_steps
+        return places + is_past * np.where(behind <= ahead, further, -further)
+
     def reach_steps(self) -> Floats:
         """For each known place, how far from it the carriageway's level is trusted.
 
