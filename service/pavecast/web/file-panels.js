@@ -48,7 +48,7 @@ export function downloadBar(fileName, ending, download, hasPlan = false) {
   return [html("div.row", formatField, unitField, start, plan), progress.node];
 }
 
-export function failedPanel({ sections, predictions }, failed, rowsEach) {
+export function failedPanel({ sections, predictions, plan }, failed, rowsEach) {
   const reasonOf = (row) => predictions.error[row * rowsEach];
   const counts = new Map();
   for (const row of failed) counts.set(reasonOf(row), (counts.get(reasonOf(row)) ?? 0) + 1);
@@ -60,7 +60,7 @@ export function failedPanel({ sections, predictions }, failed, rowsEach) {
   ];
   return panel(
     FAILED,
-    `${counted(failed.length, "row")} could not be answered, and ${failed.length === 1 ? "is" : "are"} in no chart or total.`,
+    `${counted(failed.length, "row")} could not be answered, and ${failed.length === 1 ? "is" : "are"} in no chart${plan ? "" : " or total"}.`,
     { tabindex: -1 },
     count > 1 && html("p.support", `The commonest cause, in ${counted(count, "row")}, is “${commonest}”.`),
     pagedTable("Failed rows", columns.filter(Boolean), failed),

@@ -53,7 +53,7 @@ class Known:
         nearest = np.minimum(behind, ahead)
         further = np.rint(np.exp2(np.rint(2 * np.log2(nearest + 1)) / 2) - 1 - nearest).astype(np.intp)
         is_past = behind + ahead > self.longest_bridged_steps
-        return places + is_past * np.where(behind <= ahead, further, -further)
+        return np.asarray(places + is_past * np.where(behind <= ahead, further, -further))
 
     def reach_steps(self) -> Floats:
         """For each known place, how far from it the carriageway's level is trusted.
