@@ -29,7 +29,7 @@ export function readingSummary(fileName, rows, failed, surveys) {
 }
 
 /** `download(options, mediaType)` gives the result as a blob. */
-export function downloadBar(fileName, ending, download) {
+export function downloadBar(fileName, ending, download, hasPlan = false) {
   const [formatField, format] = chooser(
     "Format",
     FORMATS.map(([, type, title]) => [type, title]),
@@ -37,17 +37,18 @@ export function downloadBar(fileName, ending, download) {
   const [unitField, unit] = chooser("IRI in", IRI_UNITS);
   format.value = formatOf(fileName)[1];
   const progress = new Outlet("div.download-state");
-  async function fetchAndSave(signal) {
+  const fetchAndSave = (more, name) => async (signal) => {
     const [[suffix], type] = FORMATS[format.selectedIndex];
-    const blob = await download({ iri_unit: unit.value }, type);
+    const blob = await download({ iri_unit: unit.value, ...more }, type);
     signal.throwIfAborted();
-    save(blob, `${fileName.replace(/\.[^.]*$/, "")}-${ending}${suffix}`);
-  }
-  const start = button("Download result", () => progress.show(fetchAndSave), "primary");
-  return [html("div.row", formatField, unitField, start), progress.node];
+    save(blob, `${fileName.replace(/\.[^.]*$/, "")}-${name}${suffix}`);
+  };
+  const start = button("Download result", () => progress.show(fetchAndSave({}, ending)), "primary");
+  const plan = hasPlan && button("Download plan", () => progress.show(fetchAndSave({ plan: true }, "plan")));
+  return [html("div.row", formatField, unitField, start, plan), progress.node];
 }
 
-export function failedPanel({ sections, predictions }, failed, rowsEach) {
+export function failedPanel({ sections, predictions, plan }, failed, rowsEach) {
   const reasonOf = (row) => predictions.error[row * rowsEach];
   const counts = new Map();
   for (const row of failed) counts.set(reasonOf(row), (counts.get(reasonOf(row)) ?? 0) + 1);
@@ -59,7 +60,7 @@ export function failedPanel({ sections, predictions }, failed, rowsEach) {
   ];
   return panel(
     FAILED,
-    `${counted(failed.length, "row")} could not be answered, and ${failed.length === 1 ? "is" : "are"} in no chart or total.`,
+    `${counted(failed.length, "row")} could not be answered, and ${failed.length === 1 ? "is" : "are"} in no chart${plan ? "" : " or total"}.`,
     { tabindex: -1 },
     count > 1 && html("p.support", `The commonest cause, in ${counted(count, "row")}, is “${commonest}”.`),
     pagedTable("Failed rows", columns.filter(Boolean), failed),
