@@ -89,6 +89,11 @@ def test_the_forecast_examples_run(tmp_path):
     assert "treatment_years" in shell("\n".join(blocks("docs/forecast.md", "sh")), tmp_path)
 
 
+def test_the_calibration_examples_run(tmp_path):
+    shell("\n".join(blocks("docs/calibration.md", "sh")), tmp_path)
+    assert "before" in (tmp_path / "county/report.html").read_text()
+
+
 def test_the_http_examples_run(service, tmp_path):
     program("curl")
     forecast, upload = (shell(block, tmp_path, service.port) for block in blocks("docs/http.md", "sh"))

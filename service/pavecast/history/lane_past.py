@@ -12,8 +12,8 @@ from pavecast.errors import InputError
 from pavecast.fields import DAYS_A_YEAR, FIELDS, Field
 from pavecast.history.lane_record import LaneLayout, LaneRecord, Measured
 from pavecast.history.places import checked_direction
+from pavecast.history.side_records import WORKS_DATE
 
-WORKS_DATE = replace(FIELDS["survey_date"], name="works_date", description="The day of works on this lane")
 _LEAST_SHARE_MEASURED = 0.5
 _MOST_FAULTS_NAMED = 5
 

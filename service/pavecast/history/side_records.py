@@ -1,5 +1,6 @@
 """Joins an agency's tables of works and traffic to its surveys, by id and date."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -46,6 +47,8 @@ class _ById:
     def __init__(self, name: str, table: Sections, time_column: str) -> None:
         self._name, table = name, table.take(np.arange(table.size))
         check(table, SIDE_TABLES[name])
+        if name == "traffic":
+            table.faults.add(~_has_traffic(table), "this row", "has no traffic")
         self._reasons = table.faults.messages().tolist()
         if table.size and table.faults.count == table.size:
             raise InputError(f"No row of the {name} table can be used: {self._reasons[0]}")
@@ -78,13 +81,13 @@ class _ById:
 
     def notes(self) -> list[str]:
         unjoined = [self._ids.names[at] for at in np.flatnonzero(~self._is_joined).tolist()]
-        bad = [reason for reason in self._reasons if reason]
+        bad = Counter(filter(None, self._reasons))
         return [
             *_listed(f"Ids of the {self._name} table that no survey has", unjoined),
             *_listed(f"Sections with no row in the {self._name} table", list(self._absent)),
             *(
-                f"Rows of the {self._name} table that were left out ({x}): {bad.count(x):,}"
-                for x in dict.fromkeys(bad)
+                f"Rows of the {self._name} table that were left out ({x}): {count:,}"
+                for x, count in bad.items()
             ),
         ]
 
@@ -149,7 +152,6 @@ def _yearly_traffic(table: Sections) -> _ById:
     if table.size and not any(form in table for form in TRAFFIC_FORMS):
         raise InputError(f"The traffic table needs a column for {' or '.join(TRAFFIC_FORMS)}")
     traffic = _ById("traffic", table, _YEAR.name)
-    traffic.keep(_has_traffic(traffic.rows))
     # Of two figures for one year, the heavier is the cautious one.
     traffic.keep(np.roll(differs_from_previous(traffic.keys), -1))
     return traffic

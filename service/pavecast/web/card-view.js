@@ -9,6 +9,8 @@ export function cardView(card) {
   const facts = [
     ["Method", card.method],
     ["Data", card.data_credit],
+    card.survey_dates && ["Surveys", card.survey_dates.join(" to ")],
+    card.parent && ["Parent", `${card.parent.name}, version ${card.parent.version}`],
     lanes && ["Lanes", `Predicts ${listed(lanes.predicted_lanes)} from lane ${lanes.surveyed_lane}`],
     ["Version", html("code", card.version)],
   ];

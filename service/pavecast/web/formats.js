@@ -9,6 +9,7 @@ export const FORMATS = [
   [[".arrows"], "application/vnd.apache.arrow.stream", "Arrow stream"],
   [[".jsonl", ".ndjson"], "application/jsonl", "JSON Lines"],
   [[".geojson"], "application/geo+json", "GeoJSON"],
+  [[".gpkg"], "application/geopackage+sqlite3", "GeoPackage"],
 ];
 
 /** By its name, since Windows gives CSV a workbook's type. Any other file goes as CSV, for the service to judge. */

@@ -114,7 +114,7 @@ def test_a_lane_far_rougher_than_any_trained_on_is_flagged_and_never_passed():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"lane": 2}, "lane: must be 4"),
+        ({"lane": 200}, "lane: must be"),
         ({"rut_mm": None}, "rut_mm: is missing"),
         ({"direction": 0}, "1 or -1"),
     ],

@@ -55,7 +55,9 @@ def test_the_probabilities_agree_with_the_band_and_the_mean_with_them(standard_d
     )
     drawn = np.sort(2 * np.exp(standard_draws * np.where(standard_draws > 0, 0.5, 0.2)))
     assert mean_wear(curve).item() == pytest.approx(drawn.mean(), rel=1e-3)
-    assert mean_wear(curve, np.array([[0.7]])).item() == pytest.approx(drawn[:1400].sum() / 2000, rel=1e-3)
+    assert mean_wear(curve, smoothest_share=np.array([[0.7]])).item() == pytest.approx(
+        drawn[:1400].sum() / 2000, rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(

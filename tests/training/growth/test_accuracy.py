@@ -54,7 +54,7 @@ def history_features(series, drivers):
         np.where(rows - lag >= first, np.roll(logs, lag - 1) - np.roll(logs, lag), np.nan)
         for lag in (1, 2, 3)
     ]
-    state = state_of(series.with_past(Variation()), drivers)
+    state = state_of(series.with_past(Variation()), series.index, drivers)
     residual = logs - np.log(state.past.level_wear)
     return np.column_stack(
         [logs, *changes, state.past.trend_percent, residual, *state.inputs.values(), years]

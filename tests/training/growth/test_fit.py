@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -37,7 +39,7 @@ def curve_from(growth, iri_m_km, years, **inputs):
     iri_m_km = np.array(iri_m_km, float)
     inputs = {name: np.broadcast_to(np.array(value, float), iri_m_km.shape) for name, value in inputs.items()}
     state = State(np.zeros(iri_m_km.size, int), Past.of_single_surveys(iri_m_km, inputs["age_years"]), inputs)
-    return growth.as_served()(state, np.array([years], float)).iri
+    return growth.as_served()(state, np.array([years], float)).wear
 
 
 def test_a_known_rate_is_recovered():
@@ -68,8 +70,8 @@ def test_curves_bend_where_roads_do_and_the_memberships_move_there():
 @pytest.fixture(scope="module")
 def rate_model():
     series = series_of(history(sections=20))
-    state, pairs = state_of(series.with_past(Variation()), LOAD), series.scored_pairs
-    model = RateModel(state, pairs, series.wear[pairs.later], LOAD)
+    state, pairs = state_of(series.with_past(Variation()), series.index, LOAD), series.scored_pairs
+    model = RateModel(state, pairs, series.wear[pairs.later], LOAD, series.index)
     centre = model.prior(0.05)[0]
     return model, state, pairs, centre + np.random.default_rng(0).normal(0, 0.2, centre.size)
 
@@ -88,7 +90,7 @@ def test_the_slopes_agree_with_finite_differences(rate_model):
 def test_the_served_curve_is_the_fitted_one(rate_model):
     model, state, pairs, weights = rate_model
     growth = fit_surface(series_of(history(sections=20)), "ac", LOAD, 0)
-    served = growth._replace(descriptor=model.descriptor(weights, "ac")).as_served()
+    served = replace(growth, descriptor=model.descriptor(weights, "ac")).as_served()
     curve = served(state.take(pairs.earlier), pairs.horizon_years[:, None])
     assert_allclose(curve.wear[:, 0], model.forecast(weights, pairs)[0], rtol=1e-10)
 
@@ -125,7 +127,7 @@ def test_each_years_survey_error_is_taken_out():
 
     def wobble(series):
         """Of the years' errors about a line, which nothing can tell from growth."""
-        by_year = np.log(series.wear / clean.iri_m_km).reshape(-1, 8).mean(axis=0)
+        by_year = np.log(series.wear / clean.wear).reshape(-1, 8).mean(axis=0)
         return np.std(by_year - np.polyval(np.polyfit(range(8), by_year, 1), range(8)))
 
     assert wobble(without_year_errors(biased)) < 0.2 * wobble(biased)

@@ -68,7 +68,7 @@ def test_the_order_of_rows_and_exact_repeats_are_irrelevant():
     shuffled = Series.of(
         Sections.of({name: [values[row] for row in order] for name, values in columns.items()})
     )
-    assert shuffled.iri_m_km.tolist() == Series.of(Sections.of(columns)).iri_m_km.tolist()
+    assert shuffled.wear.tolist() == Series.of(Sections.of(columns)).wear.tolist()
     assert shuffled.scored_pairs.size == 10 * 15
 
 

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.terminal import plain_console, print_card
+from pavecast.dates import span_of_dates
 from pavecast.errors import InputError
 from pavecast.jobs.lanes.options import LaneLimits
 from pavecast.tables.table import read_sections
@@ -94,6 +95,7 @@ def train_lanes(
         dict.fromkeys(pairs.targets, neurons) if neurons else {},
         about,
         keep_survey=not leave_out_survey,
+        survey_dates=span_of_dates(sections.number("survey_date")[~sections.faults.failed]),
     )
     with progress_bar("Training") as progress:
         trained = train(pairs, settings, progress)

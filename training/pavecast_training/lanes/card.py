@@ -62,6 +62,7 @@ def lanes_bundle(trained: TrainedLanes) -> Bundle:
         synthetic=settings.synthetic,
         data_credit=settings.credit,
         seed=settings.seed,
+        survey_dates=settings.survey_dates,
         inputs=[
             TrainedRange(name=name, unit=FIELDS[name].unit, low=values.min(), high=values.max())
             for name, values in ranges.items()

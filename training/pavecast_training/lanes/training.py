@@ -36,6 +36,7 @@ class LaneSettings:
     neurons: Mapping[Target, Sequence[int]] = field(default_factory=dict)
     about: str = ""
     keep_survey: bool = True
+    survey_dates: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import socket
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -36,7 +36,7 @@ def pipe_of(connection: socket.socket) -> BinaryIO:
     return cast(BinaryIO, connection.makefile("rwb"))
 
 
-def serve(load: Callable[[], Endpoints], connection: socket.socket, quick: bool) -> None:
+def serve(connection: socket.socket, quick: bool) -> None:
     # A signal to the whole group must not cut off a request that the worker is still finishing.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
@@ -46,8 +46,8 @@ def serve(load: Callable[[], Endpoints], connection: socket.socket, quick: bool)
     if quick:
         # Waking polars' other threads takes longer than a small table does.
         os.environ["POLARS_MAX_THREADS"] = "1"
-    endpoints, pipe = load(), pipe_of(connection)
     with suppress(EOFError, ConnectionError):
+        endpoints = Endpoints(*pickle.load(pipe := pipe_of(connection)))
         while True:
             call, size = pickle.load(pipe)
             call.body = pipe.read(size)

@@ -37,6 +37,7 @@ class Runner:
         self._endpoints, self._settings, self._quick = endpoints, endpoints.settings, quick
         self._most_bytes = min(self._settings.max_memory_mb, _MOST_QUICK_MB if quick else 1e9) * MEGABYTE
         self._turn, self._thread = asyncio.Lock(), ThreadPoolExecutor(1)
+        self._is_new = True
         self._child: multiprocessing.process.BaseProcess | None = None
 
     async def answer(self, call: Call, admission: Admission) -> Reply | None:
@@ -85,6 +86,10 @@ class Runner:
                 await asyncio.gather(exchange, return_exceptions=True)
 
     def _exchange(self, call: Call, admission: Admission) -> Reply | None:
+        if self._is_new:
+            # So that it serves the same versions as its worker, whatever the disk now holds.
+            pickle.dump((self._endpoints.bundles, self._settings), self._pipe)
+            self._is_new = False
         pickle.dump((call, admission.body.size), self._pipe)
         self._pipe.writelines(admission.body)
         self._pipe.flush()
@@ -102,8 +107,8 @@ class Runner:
         os.environ.update(_KEEP_FREED_MEMORY | os.environ)
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            self._pipe = child.pipe_of(ours)
-            arguments = self._endpoints.loader, theirs, self._quick
+            self._pipe, self._is_new = child.pipe_of(ours), True
+            arguments = theirs, self._quick
             self._child = multiprocessing.get_context("spawn").Process(target=child.serve, args=arguments)
             self._child.start()
         self._usage = psutil.Process(self._child.pid)

@@ -137,9 +137,8 @@ class Endpoints:
             for job_name in model.job_names
         }
 
-    @cached_property
     def loader(self) -> Callable[[], "Endpoints"]:
-        """For a new process, which then serves the same versions whatever the disk holds.
+        """For a new worker, which then serves the same versions whatever the disk holds.
 
         The bundles go by shared memory. Sent down its start-up pipe, they would block this process for ever
         if that one died before it had read them.

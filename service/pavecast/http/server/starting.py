@@ -46,7 +46,7 @@ def serve(settings: Settings) -> None:
     # Each worker has a core, and polars would start a thread in each for every core.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
     counts = [multiprocessing.RawArray("d", counts_a_worker(endpoints)) for _ in listeners]
-    supervise(partial(_work, endpoints.loader, keys, counts), listeners)
+    supervise(partial(_work, endpoints.loader(), keys, counts), listeners)
 
 
 def _work(

@@ -24,7 +24,7 @@ _ROUNDING = 1e-12
 _US_LIMITS_OF_FAIR = {"rut_mm": (5.08, 10.16), "crack_pct": (5.0, 20.0)}
 _CONCRETE = re.compile(r"^(?!.*(asphalt|ac_|hma|bitum)).*(concrete|pcc|jpcp|jrcp|crcp|rigid)")
 # A section's errors in its three indices agree about as if this share of sections erred alike in all.
-_SHARE_TOGETHER = 0.2
+_SHARE_TOGETHER = 0.1
 
 
 class Bands(Record):

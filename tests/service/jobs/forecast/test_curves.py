@@ -91,7 +91,7 @@ def test_the_band_starts_closed_and_widens(forecast):
 
 
 def test_the_curve_is_the_graphs_rate_added_up_as_the_road_roughens(forecast, job):
-    system, iri, by_hand = job.curves.measured[1].system, 2.1, [2.1]
+    system, iri, by_hand = job.curves["iri_m_km"].measured[1].system, 2.1, [2.1]
     for start, years in ((0, 1), (1, 1), (2, 2), (4, 2)):
         middle = start + years / 2
         inputs = {"iri_m_km": iri, "age_years": 3 + middle, "own_trend_percent": 0.0}

@@ -39,7 +39,7 @@ def assert_no_smoother(job, columns, slack, **options):
 )
 def test_more_traffic_is_never_smoother(model, data, age_years, iri_m_km, lightest, growth_percent):
     job, size = load(model).job("forecast"), 40
-    section = {"surface": data.draw(st.sampled_from(job.curves.surfaces)), "age_years": age_years}
+    section = {"surface": data.draw(st.sampled_from(job.surfaces)), "age_years": age_years}
     columns = {name: [value] * size for name, value in (section | {"iri_m_km": iri_m_km}).items()}
 
     def traffic(loads):

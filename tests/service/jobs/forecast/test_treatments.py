@@ -58,7 +58,7 @@ def test_treatments_keep_a_long_forecast_within_the_trained_horizon(forecast):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"treatment_year": 3}, "treated_iri_m_km: is needed with a treatment"),
+        ({"treatment_year": 3, "surface": "dbst"}, "treated_iri_m_km: is needed with a treatment"),
         ({"trigger_iri_m_km": 2, "treated_iri_m_km": 2}, "trigger_iri_m_km: must be above"),
         ({"treatment_year": 2030, "treated_iri_m_km": 1}, "treatment_year: must be a whole number from 1"),
         ({"treatment_year": 3, "treated_iri_m_km": 1, "treated_surface": "tar"}, "treated_surface: must be"),
