@@ -108,6 +108,15 @@ class Faults:
         codes = np.full(self.size, -1, np.intp) if self.codes is None else self.codes
         return Labels(codes, [f"{name}: {message}" for name, message in self.reasons])
 
+    def left_out(self, row_numbers: Codes) -> list[str]:
+        """A line for each reason, for an answer that has no row to carry it."""
+        codes = self.messages().codes
+        return [
+            f"Left out {rows.size:,} of the sections, the first in row {rows[0]:,}. {name}: {message}"
+            for (name, message), code in self.reasons.items()
+            if (rows := row_numbers[codes == code]).size
+        ]
+
     def raise_if_any(self, row_numbers: NDArray[Any] | None = None) -> None:
         """Rows are named by `row_numbers`, or else counted from 0."""
         if self.codes is None or not (rows := np.flatnonzero(self.codes >= 0)).size:

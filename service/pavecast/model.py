@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.catalog import find_bundle
@@ -10,6 +10,8 @@ from pavecast.errors import UnknownModelError
 from pavecast.jobs.contract import Job
 
 if TYPE_CHECKING:
+    from pavecast.jobs.forecast.job import ForecastJob
+    from pavecast.jobs.plan.job import PlanJob
     from pavecast.tables.frames import Scorer
 
 # A pandas or polars DataFrame, an Arrow table or record batch, or a list of dicts.
@@ -23,6 +25,17 @@ _JOB_CLASSES = {
 }
 JOB_NAMES = tuple(_JOB_CLASSES)
 _JOBS_OF_KIND = {"iri": ("iri", "forecast"), "lanes": ("lanes",)}
+
+# Not among a model's jobs, as those answer each section by itself.
+PLAN = "plan"
+
+
+class Programme(NamedTuple, Generic[TableT]):
+    """The works that the budget buys, the network under each budget year by year, and any cautions."""
+
+    works: TableT
+    summary: TableT
+    notes: list[str]
 
 
 class Model:
@@ -72,6 +85,17 @@ class Model:
         plan: TableT = self._scorer("lanes", options).summarise(table, whole_network=totals)
         return plan
 
+    def plan(self, table: TableT, *, treatments: object, budget: object, **options: Any) -> Programme[TableT]:
+        """The works that give the least roughness for a yearly `budget`, from a table of `treatments`.
+
+        The other options are the command's flags, and `works` and `traffic` are as for `forecast`.
+        """
+        from pavecast.tables.frames import Scorer
+
+        return Programme(
+            *Scorer(self.planner(), options | {"treatments": treatments, "budget": budget}).plan(table)
+        )
+
     def reading(self, table: object, job: str | None = None, **options: Any) -> dict[str, Any]:
         """How a job, by default the model's last, would read the table, with any open questions."""
         return self._scorer(job or self.job_names[-1], options).reading(table)
@@ -85,6 +109,18 @@ class Model:
         from pavecast.tables.frames import Scorer
 
         return Scorer(self.job(job_name), options)
+
+    @property
+    def can_plan(self) -> bool:
+        """Whether it forecasts IRI."""
+        return "iri" in self.card.parts or bool(self.card.parts.get("forecast", {}).get("growth"))
+
+    def planner(self) -> "PlanJob":
+        from pavecast.jobs.plan.job import PlanJob
+
+        if not self.can_plan:
+            raise UnknownModelError(f"The model {self.card.name} does not forecast IRI, which a plan needs")
+        return PlanJob(cast("ForecastJob", self.job("forecast")))
 
     def job(self, name: str) -> Job[Any]:
         if name not in self._jobs:

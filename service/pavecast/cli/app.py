@@ -28,6 +28,7 @@ for parent, name, path, summary in (
     (app, "iri", "pavecast.cli.score:iri", "Predict roughness from age and traffic."),
     (app, "forecast", "pavecast.cli.score:forecast", "Forecast each section from its surveys."),
     (app, "lanes", "pavecast.cli.score:lanes", "Predict the unsurveyed lanes from the surveyed one."),
+    (app, "plan", "pavecast.cli.plan:plan", "Choose the works that a budget buys."),
     (app, "serve", "pavecast.cli.serve:serve", "Run the HTTP service and its web page."),
     (app, "models", "pavecast.cli.models:models", "List the models, or show one's card."),
     (app, "convert", "pavecast.cli.convert:convert", "Rewrite a file in standard names and units."),

@@ -30,6 +30,8 @@ def convert(
     with open_table(file, EVERY_FIELD, table) as opened, progress(destination) as show_progress:
         refuse_if_too_long(opened, destination.form)
         frames = standard_frames(opened, counts, show_progress)
-        destination.write(frames, opened, table, None, lambda: save(opened.reader.reading(), save_reading))
+        destination.write(
+            frames, opened.origin, table, None, lambda: save(opened.reader.reading(), save_reading)
+        )
     print_in_full(opened.reader.reading())
     finish("Converted", opened, counts)

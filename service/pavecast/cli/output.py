@@ -16,6 +16,7 @@ from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_
 from pavecast.tables.options import TableOptions
 from pavecast.tables.report import Report
 from pavecast.tables.scoring import RunCounts
+from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import STANDARD_INPUT, Table, print_notes
 from pavecast.tables.writing import refuse_unwritable, whole_file, write_frames
 
@@ -38,7 +39,7 @@ class Destination(NamedTuple):
     def write(
         self,
         frames: Iterator[pl.DataFrame],
-        table: Table,
+        origin: Origin,
         options: TableOptions,
         report: Report | None = None,
         write_the_rest: Callable[[], None] = lambda: None,
@@ -48,11 +49,11 @@ class Destination(NamedTuple):
         The file takes its place only once the run's other file has been written too.
         """
         if self.is_terminal:
-            _show(frames, table, report)
+            _show(frames, origin, report)
             write_the_rest()
             return
         with whole_file(self.path) as file:
-            write_frames(frames, file, self.form, table.origin, options, report)
+            write_frames(frames, file, self.form, origin, options, report)
             file.flush()
             write_the_rest()
 
@@ -104,11 +105,11 @@ def finish(verb: str, table: Table, counts: RunCounts, allow_failed_rows: bool =
         sys.exit(EXIT_ROWS_FAILED)
 
 
-def _show(frames: Iterator[pl.DataFrame], table: Table, report: Report | None) -> None:
+def _show(frames: Iterator[pl.DataFrame], origin: Origin, report: Report | None) -> None:
     first = next(frames)
     rows = first.height + sum(frame.height for frame in frames)
     shown = first.head(_MOST_ROWS_SHOWN)
-    wanted = [*table.origin.keys, *report.answers_among(shown.columns)] if report else shown.columns
+    wanted = [*origin.keys, *report.answers_among(shown.columns)] if report else shown.columns
     names = [name for name in dict.fromkeys(wanted) if name in shown.columns and shown[name].count()]
     print(text_table(shown.select(names)))
     if rows > shown.height or len(names) < first.width:

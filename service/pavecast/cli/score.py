@@ -121,7 +121,7 @@ def _score(
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, counts, show_progress)
             report = Report(loaded.card, job, options, summary)
-            destination.write(frames, table, table_options, report, write_summary)
+            destination.write(frames, table.origin, table_options, report, write_summary)
     if summary is not None:
         print_plan(summary) if job_name == "lanes" else print_summary(summary, options.group_column)
     print_briefly(table.reader.reading())

@@ -1,6 +1,9 @@
 """Shows a network summary on standard error. The file that --summary writes has every column."""
 
 import sys
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import polars as pl
 
@@ -26,6 +29,35 @@ def print_summary(summary: Summary, group_column: str | None) -> None:
 def print_plan(plan: Summary) -> None:
     print("Survey plan", text_table(pl.DataFrame(plan.rows(whole_network=True))), sep="\n", file=sys.stderr)
     print_notes(plan.notes())
+
+
+def print_scenarios(rows: list[SummaryRow]) -> None:
+    """The first budget year by year, and then how each scenario ends."""
+    scenarios = [list(own) for _, own in groupby(rows, itemgetter("scenario"))]
+    mean = next(name for name in rows[0] if name.startswith("mean_"))
+
+    def shown(keys: dict[str, list[Any]], own: list[SummaryRow]) -> str:
+        ranged = {
+            name: [_ranged(row, name) for row in own] for name in (mean, "past_threshold_km", "backlog_cost")
+        }
+        return text_table(pl.DataFrame(keys | ranged))
+
+    years, ends = scenarios[1], [own[-1] for own in scenarios]
+    when = "calendar_year" if "calendar_year" in rows[0] else "year"
+    yearly = {name: [f"{row[name]:,.0f}" for row in years] for name in ("budget", "spent", "works")}
+    spent = [f"{sum(float(row['spent'] or 0) for row in own):,.0f}" for own in scenarios]
+    overall: dict[str, list[Any]] = {
+        "scenario": [row["scenario"] for row in ends],
+        "last_budget": [f"{row['budget']:,.0f}" for row in ends],
+    }
+    print(
+        "Under the programme, expected values with their 90% range",
+        shown({when: [row[when] for row in years]} | yearly, years),
+        "\nIn the last year",
+        shown(overall | {"spent_in_all": spent}, ends),
+        sep="\n",
+        file=sys.stderr,
+    )
 
 
 def _table(rows: list[SummaryRow], group: list[str]) -> str:

@@ -39,6 +39,7 @@ class Surfacing(NamedTuple):
 
     day: Floats
     surface: Labels
+    treatment: Labels
 
 
 class _ById:
@@ -120,9 +121,10 @@ class SideRecords:
         """Each section's last on or before that day, and its first after."""
         works = self._works
         assert works is not None
-        days, surfaces = np.append(works.rows.number(WORKS_DATE.name), np.nan), works.rows.label("surface")
+        days = np.append(works.rows.number(WORKS_DATE.name), np.nan)
+        texts = works.rows.label("surface"), works.rows.label("treatment")
         last, following = (
-            Surfacing(days[at], Labels(np.append(surfaces.codes, -1)[at], surfaces.names))
+            Surfacing(days[at], *(Labels(np.append(text.codes, -1)[at], text.names) for text in texts))
             for at in works.around(works.numbers_of(sections.label("id")), day)
         )
         return last, following

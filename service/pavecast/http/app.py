@@ -21,10 +21,10 @@ from pavecast.http.gateway.metrics import Metrics
 from pavecast.http.gateway.tracking import REQUEST_ID, ROUTE, Gateway
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.replies import HttpError, refusal
-from pavecast.model import JOB_NAMES
+from pavecast.model import JOB_NAMES, PLAN
 
 # An Open Inference request names its job in the body.
-_JOB_OF_ROUTE = {f"/v1/models/{{name}}/{job}": job for job in JOB_NAMES} | {
+_JOB_OF_ROUTE = {f"/v1/models/{{name}}/{job}": job for job in (*JOB_NAMES, PLAN)} | {
     "/v2/models/{name}/infer": None,
     "/v2/models/{name}/versions/{version}/infer": None,
 }
@@ -72,7 +72,9 @@ def _prediction_routes(
         endpoints.model(**request.path_params).job(job or "")
 
     yield from (
-        fixed_route(model.card) for model in endpoints.models.values() if job in (None, *model.job_names)
+        fixed_route(model.card)
+        for name, model in endpoints.models.items()
+        if job is None or (name, job) in endpoints.jobs
     )
     yield unknown
 

@@ -32,6 +32,9 @@ class Settings(pydantic.BaseModel):
         ge=1,
         description="The most sections times years in a forecast, counting at least ten years.",
     )
+    max_plan_size: int = Field(
+        100_000_000, ge=1, description="The most sections times years squared times kinds of work squared."
+    )
     max_nesting: int = Field(32, ge=5, le=200, description="The deepest nesting of JSON.")
     max_unpacked_mb: float = Field(256, gt=0, description="The largest unpacked size of a compressed upload.")
     max_memory_mb: float = Field(

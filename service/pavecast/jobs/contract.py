@@ -42,6 +42,11 @@ class Options(pydantic.BaseModel):
         """The user's column whose text a transport is to hand over as the labels `GROUP`."""
         return None
 
+    @property
+    def per_m_km(self) -> float:
+        """What an IRI in m/km is multiplied by in the results."""
+        return IN_MI_PER_M_KM if self.iri_unit == "in_mi" else 1.0
+
     def result_name(self, name: str) -> str:
         return name.replace("iri_m_km", f"iri_{self.iri_unit}")
 

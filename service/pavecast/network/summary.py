@@ -6,7 +6,6 @@ import numpy as np
 
 from pavecast.columns import Codes, Floats, Labels, Sections
 from pavecast.errors import LimitError, quoted
-from pavecast.fields import IN_MI_PER_M_KM
 from pavecast.history.gathering import EXTRA_ROW
 from pavecast.jobs.contract import GROUP, SummaryRow
 from pavecast.jobs.forecast.conditions import Rating
@@ -180,14 +179,15 @@ class NetworkSummary:
         # With no lengths at all, 0 km would read as "nothing is due".
         has_lengths = sections > counts[_WITHOUT_LENGTH]
         columns: dict[str, Floats | None] = {}
-        per_m_km = IN_MI_PER_M_KM if options.iri_unit == "in_mi" else 1.0
         for name, sums in totals.items():
             for at, (unit, whole) in enumerate((("km", length_km), ("sections", sections))):
                 for end, values in zip(_ENDS, sums[:, at], strict=True):
                     if name in self._indices:
                         column = options.result_name(f"{'unweighted_' * at}mean_{name}{end}")
                         columns[column] = (
-                            None if np.isnan(values).any() else values * (per_m_km if name == IRI.name else 1)
+                            None
+                            if np.isnan(values).any()
+                            else values * (options.per_m_km if name == IRI.name else 1)
                         )
                     else:
                         shown = values.clip(0, whole).round(6) + 0.0

@@ -7,7 +7,7 @@ import logging
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,7 @@ from pavecast.results import Results
 from pavecast.tables.cells.text import distinct_texts, read_labels, text_column, without_objects
 from pavecast.tables.headers import unique_names
 from pavecast.tables.interpretation import Interpretation, interpret
-from pavecast.tables.joining import beside, earlier_names, result_columns, summary_frame
+from pavecast.tables.joining import beside, columns_frame, earlier_names, result_columns, summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reader import Batch, Reader
@@ -30,6 +30,9 @@ from pavecast.tables.side_tables import SideTable, beside_side_tables, errors_na
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk, Source
 from pavecast.tables.table import Table
+
+if TYPE_CHECKING:
+    from pavecast.jobs.plan.job import PlanJob
 
 _log = logging.getLogger("pavecast")
 _MOST_ROWS_OF_LISTS = 100_000
@@ -79,6 +82,21 @@ class Scorer:
         for note in summary.notes():
             _log.warning(note)
         return held.like(summary_frame(summary.rows(whole_network=whole_network)))
+
+    def plan(self, table: Any) -> tuple[Any, Any, list[str]]:
+        """The works, the summary and the notes."""
+        # Only a caller who plans pays for loading the solver.
+        from pavecast.network.programme.planning import plan
+
+        batch = self._read(held := _held(table))
+        results = self._job.run(batch.sections, self._options)
+        if self._raises:
+            results.faults.raise_if_any(batch.row_numbers)
+        found = plan(cast("PlanJob", self._job), batch.sections, results, batch.row_numbers, self._options)
+        notes = [*self._job.notes(), *results.faults.left_out(batch.row_numbers), *found.notes]
+        for note in notes:
+            _log.warning(note)
+        return held.like(columns_frame(found.works)), held.like(summary_frame(found.summary)), notes
 
     def reading(self, table: Any) -> dict[str, Any]:
         held = _held(table)

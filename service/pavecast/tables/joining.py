@@ -1,6 +1,6 @@
 """Lays a job's results beside the rows that they answer."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -41,6 +41,10 @@ def beside(kept: pl.DataFrame, columns: list[pl.Series], rows_each: int) -> pl.D
     if renamed := earlier_names(kept.columns, {column.name for column in columns}):
         kept = kept.rename(renamed)
     return kept.hstack(columns)
+
+
+def columns_frame(columns: Mapping[str, Column]) -> pl.DataFrame:
+    return pl.DataFrame([_flat(name, column, False) for name, column in columns.items()])
 
 
 def summary_frame(rows: Sequence[SummaryRow]) -> pl.DataFrame:

@@ -32,6 +32,7 @@ _A_LANE_SURVEY = (
 _OTHER_KIND_OF_TABLE = {
     "iri": _A_LANE_SURVEY,
     "forecast": _A_LANE_SURVEY,
+    "plan": _A_LANE_SURVEY,
     "lanes": (
         {"surface", "age_years"},
         "This looks like a table of sections for a roughness model, and this model predicts lanes",

@@ -80,6 +80,7 @@ _UNITS = {
     ),
     "%": (Unit("percent", (*_PERCENT, "% area", "area %", "% aadt")), FRACTION),
     "% a year": (Unit("percent", (*_PERCENT, "%/year", "%/yr", "% a year", "% pa")), FRACTION),
+    "a km": (Unit("km", ("kilometre", "kilometer")), Unit("mi", ("mile",), per=KM_A_MILE)),
     "ESALs": _LOADS,
     "ESALs a year": _LOADS,
     "vehicles a day": (Unit("", ("vpd", "veh/day", "vehicles/day", "vehicles", "vehicles a day")),),

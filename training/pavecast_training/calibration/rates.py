@@ -81,7 +81,9 @@ class Parent:
         }
         inputs = {name: values for name, values in inputs.items() if name not in INDEX_OF_INPUT}
         new = State(
-            state.surface_codes, Past.of_single_surveys(curves.treated[0, state.surface_codes], zeros), inputs
+            state.surface_codes,
+            Past.of_single_surveys(curves.after_works(state.surface_codes), zeros),
+            inputs,
         )
         first, last = from_the_start(curves.after, new, ages[:, None]).wear.T
         return Aged(series.wear[rows], first, last - first, series.site[rows]).where(~np.isnan(last))

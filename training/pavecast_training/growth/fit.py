@@ -14,6 +14,7 @@ from pavecast.jobs.forecast.part import Driver, Growth, growth_stem
 from pavecast.jobs.forecast.state import State
 from pavecast.wear import INDEX_OF_INPUT, Index
 from pavecast_training.export.fuzzy_graph import fuzzy_files
+from pavecast_training.growth.after_works import wear_after_works
 from pavecast_training.growth.learning import learn
 from pavecast_training.growth.rate import RateModel
 from pavecast_training.growth.series import Pairs, Series
@@ -21,7 +22,6 @@ from pavecast_training.growth.spread_fit import (
     shared_error,
     spread_weights,
     trained_horizon_years,
-    treated_wear,
     usual_wear,
 )
 from pavecast_training.growth.survey_years import without_year_errors
@@ -116,7 +116,7 @@ def fit_surface(series: Series, surface: str, drivers: tuple[str, ...], seed: in
         above=above,
         shared=shared_error(series, near, whole_state.past.level_wear[near.earlier], forecast_wear),
         unmeasured=usual_wear(series.wear),
-        treated=treated_wear(sample, given.past.age_years),
+        treated=wear_after_works(series, whole_state.past.age_years, series.detected_works(variation)),
     )
     descriptor = _with_trained_ranges(model.descriptor(weights, surface), whole_state, series)
     untrained = model.descriptor(model.prior(variation.usual_rate)[0], surface)

@@ -10,7 +10,6 @@ from pavecast.jobs.forecast.state import State
 from pavecast_training.growth.series import Pairs, Series
 
 _TAIL = 0.05
-_NEW_SURFACE_YEARS = 1.5
 _NARROWEST = 0.005
 # A band widens as about this power of time, and never narrows.
 _USUAL_POWER, _POWERS = 0.55, (0.15, 1.0)
@@ -108,14 +107,6 @@ def shared_error(series: Series, pairs: Pairs, start_wear: Floats, forecast_wear
 def usual_wear(readings: Floats) -> UsualWear:
     low, median, high = np.quantile(readings, (_TAIL, 0.5, 1 - _TAIL)).tolist()
     return UsualWear(wear=median, below=np.log(median / low), above=np.log(high / median))
-
-
-def treated_wear(series: Series, age_years: Floats) -> UsualWear:
-    """From the surveys soon after works, recorded or detected; with too few, from the best readings."""
-    is_new = age_years <= _NEW_SURFACE_YEARS
-    if np.unique(series.section[is_new]).size < _LEAST_SITES_AT_A_HORIZON:
-        is_new = series.wear <= np.quantile(series.wear, 0.2)
-    return usual_wear(series.wear[is_new])
 
 
 def trained_horizon_years(series: Series, pairs: Pairs) -> float:

@@ -13,6 +13,7 @@ from pavecast.http.descriptions.schemas import (
     answer_schema,
     array_of,
     object_of,
+    plan_schema,
     request_schema,
 )
 from pavecast.http.dispatch.media import MEDIA_TYPES
@@ -22,6 +23,7 @@ from pavecast.http.inference.requests import Call
 from pavecast.http.inference.v1 import JsonRequest
 from pavecast.http.replies import JSON, PROBLEM_JSON
 from pavecast.jobs.forecast.part import growth_stem
+from pavecast.model import PLAN
 
 _OBJECT: Schema = {"type": "object"}
 _BOOLEAN: Schema = {"type": "boolean"}
@@ -56,9 +58,8 @@ def openapi_document(endpoints: Endpoints) -> Schema:
     inference = InferenceRequest.model_json_schema(ref_template="#/components/schemas/{model}")
     schemas = inference.pop("$defs") | {"InferenceRequest": inference, "Problem": _PROBLEM}
     paths = {
-        f"/v1/models/{name}/{job}": {"post": _prediction(endpoints.get(name, job))}
-        for name, model in endpoints.models.items()
-        for job in model.job_names
+        f"/v1/models/{name}/{job}": {"post": _plan(endpoint) if job == PLAN else _prediction(endpoint)}
+        for (name, job), endpoint in sorted(endpoints.jobs.items(), key=lambda item: item[0][0])
     }
     return {
         "openapi": "3.1.0",
@@ -124,6 +125,26 @@ def _prediction(endpoint: Endpoint) -> Schema:
     answers = operation["responses"]["200"]["content"]
     answers[JSON] |= {"example": orjson.loads(reply.body)} if reply.status == 200 else {}
     answers |= _FILES
+    return operation | _details(endpoint) | _body(request_schema(endpoint), example, _FILES)
+
+
+def _plan(endpoint: Endpoint) -> Schema:
+    name = endpoint.model.card.name
+    treatment = {"treatment": "Overlay, at a made-up cost", "cost_per_km": 100_000, "treated_iri_m_km": 1.0}
+    example = {
+        "sections": [{"id": "A1"} | endpoint.job.example],
+        "treatments": [treatment],
+        "budget": 200_000,
+    }
+    operation = _operation(
+        name, f"{PLAN}_{name}", "Choose the works that a budget buys", plan_schema(), _POST_REFUSALS
+    )
+    operation["responses"]["200"]["content"] |= _FILES
+    request = request_schema(endpoint) | {"required": ["sections", "treatments"]}
+    return operation | _details(endpoint) | _body(request, example)
+
+
+def _details(endpoint: Endpoint) -> Schema:
     parameters = [
         {
             "name": name,
@@ -134,8 +155,7 @@ def _prediction(endpoint: Endpoint) -> Schema:
         for model in endpoint.option_models
         for name, schema in model.model_json_schema()["properties"].items()
     ]
-    details = {"description": card.description, "parameters": parameters}
-    return operation | details | _body(request_schema(endpoint), example, _FILES)
+    return {"description": endpoint.model.card.description, "parameters": parameters}
 
 
 def _not_null(schema: Schema) -> Schema:

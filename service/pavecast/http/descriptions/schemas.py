@@ -111,6 +111,18 @@ def answer_schema(endpoint: Endpoint) -> Schema:
     )
 
 
+def plan_schema() -> Schema:
+    row = {"type": "object", "additionalProperties": {"type": ["number", "string", "boolean", "null"]}}
+    parts = {
+        "model": object_of({"name": TEXT, "version": TEXT}, "name", "version"),
+        "programme": array_of(row) | {"description": "A row for each piece of work, by year"},
+        "summary": array_of(row)
+        | {"description": "The network under each budget and under none, year by year"},
+        "notes": array_of(TEXT) | {"description": "What was left out, and what the budget could not do"},
+    }
+    return object_of(parts, *parts, closed=True)
+
+
 def _cell(field: Field) -> Schema:
     kind = _JSON_TYPES[field.kind]
     unit = f" ({field.unit})" if field.unit else ""

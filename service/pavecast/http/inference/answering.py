@@ -5,6 +5,7 @@ import io
 import zlib
 
 from pavecast.http.inference.endpoints import Endpoints
+from pavecast.http.inference.plans import PlanRequest
 from pavecast.http.inference.requests import Call, Request
 from pavecast.http.inference.v1 import FileRequest, JsonRequest
 from pavecast.http.inference.v2 import TensorRequest
@@ -35,4 +36,6 @@ def read(endpoints: Endpoints, call: Call) -> Request:
     if call.job is None:
         return TensorRequest(endpoints, call)
     endpoint = endpoints.get(call.model, call.job)
+    if call.job == "plan":
+        return PlanRequest(endpoint, call)
     return JsonRequest(endpoint, call) if call.sent is None else FileRequest(endpoint, call, call.sent)

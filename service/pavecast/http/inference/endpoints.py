@@ -14,8 +14,8 @@ from pavecast.bundles.bundle import Bundle
 from pavecast.errors import BundleError, InputError, LimitError, UnknownModelError, quoted
 from pavecast.http.encodings.json_sections import JsonReader
 from pavecast.http.settings import Settings
-from pavecast.jobs.contract import Options
-from pavecast.model import Model
+from pavecast.jobs.contract import Job, Options
+from pavecast.model import PLAN, Model
 from pavecast.options import parse_options, refuse_unknown
 from pavecast.tables.options import TableOptions
 
@@ -64,7 +64,7 @@ class Endpoint:
 
     def __init__(self, model: Model, job_name: str, settings: Settings) -> None:
         self.model = model
-        self.job = model.job(job_name)
+        self.job: Job[Any] = model.planner() if job_name == PLAN else model.job(job_name)
         self.settings = settings
         self.reader = JsonReader(self.job.fields, self.job.takes_later_works)
         self.side_readers = {name: JsonReader(fields) for name, fields in self.job.side_tables.items()}
@@ -119,7 +119,7 @@ class Endpoint:
         choices = Choices(*parsed)
         if choices.delivery.plan and (self.job.name != "lanes" or self.job.summary(choices.job) is None):
             raise InputError("A survey plan needs the lanes job and a limit, such as limit_iri_m_km")
-        if choices.delivery.summary and self.job.summary(choices.job) is None:
+        if choices.delivery.summary and self.job.name != PLAN and self.job.summary(choices.job) is None:
             raise InputError(f"The {self.job.name} job has no summary; forecast has")
         return choices
 
@@ -135,7 +135,7 @@ class Endpoints:
             (name, job_name): _tried(model, job_name, settings)
             for name, model in self.models.items()
             for job_name in model.job_names
-        }
+        } | {(name, PLAN): Endpoint(x, PLAN, settings) for name, x in self.models.items() if x.can_plan}
 
     def loader(self) -> Callable[[], "Endpoints"]:
         """For a new worker, which then serves the same versions whatever the disk holds.

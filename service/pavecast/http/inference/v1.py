@@ -90,6 +90,9 @@ class V1Request(Request):
             report = Report(self.endpoint.model.card, self.job, self.choices.job, self.summary)
             labelled = ((None if self.upload else json_results.ids_as_text(x.ids), x.results) for x in parts)
             write_results(labelled, out, form, self.upload, self.choices.table, report)
+        return self._file_reply(form)
+
+    def _file_reply(self, form: Format) -> Reply:
         notes = " ".join(self._notes())[:_LONGEST_NOTES_HEADER]
         headers = {
             b"pavecast-model-version": self.endpoint.stamp["version"].encode(),

@@ -41,7 +41,7 @@ class Bands(Record):
         if text == "none":
             return None
         if re.sub(r"[\W_]", "", text) in ("23cfr490", "23cfr490313"):
-            return _US_BANDS
+            return US_BANDS
         if not (found := _LIMITS.fullmatch(text)) or len(text) > 100:
             raise InputError(f"bands must be {BANDS_ACCEPTED}")
         unit: Literal["m/km", "in/mi"] = "in/mi" if found[4] else "m/km"
@@ -66,14 +66,14 @@ class Bands(Record):
         return good_below - _ROUNDING, poor_above + _ROUNDING
 
 
-_US_BANDS = Bands(good_below=95, poor_above=170, unit="in/mi")
+US_BANDS = Bands(good_below=95, poor_above=170, unit="in/mi")
 
 
 class Rating:
     """Good, fair or poor: by IRI alone, or the US rule's overall rating where it has all that this needs."""
 
     def __init__(self, bands: Bands, indices: Collection[str], surfaces: Sequence[str]) -> None:
-        self._is_us_rule = bands == _US_BANDS
+        self._is_us_rule = bands == US_BANDS
         self.is_overall = self._is_us_rule and set(_US_LIMITS_OF_FAIR) <= set(indices)
         # By index: the least wear that is fair, and the least that is poor.
         self.limits_wear = {IRI.name: bands.worse_from_m_km}

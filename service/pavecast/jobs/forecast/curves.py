@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pavecast.columns import Codes, Floats
+from pavecast.columns import Codes, Floats, Mask
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.history.tracking import Variation
 from pavecast.jobs.forecast.calibrated import Course, calibrated
@@ -46,8 +46,9 @@ class Curves:
         self._by_case: list[Course | None] = []
         self.variations: dict[str, Variation] = {}
         self.shared_errors: list[SharedError] = []
-        # A new surface's wear and the two sides of its band, by surface code. NaN where the model has none.
-        self.treated = np.full((3, len(surfaces) + 1), np.nan)
+        # By surface code, NaN where the model has none: the two sides of a new surface's band, and its level.
+        self._treated_band = np.full((2, len(surfaces) + 1), np.nan)
+        self._after_works = np.full((3, len(surfaces) + 1), np.nan)
         for code, (surface, kind) in enumerate(zip(surfaces, self.measured, strict=True)):
             growth, calibration = (
                 kind.growth if isinstance(kind, GrowthCurve) else None,
@@ -60,11 +61,24 @@ class Curves:
             self.variations[surface] = fitted.variation if fitted else Variation()
             self.shared_errors.append(fitted.shared if fitted else BORROWED_SHARED_ERROR)
             if growth:
-                self.treated[:, code] = growth.treated.wear, growth.treated.below, growth.treated.above
+                treated = growth.treated
+                self._treated_band[:, code] = treated.below, treated.above
+                self._after_works[:, code] = treated.wear, treated.before_wear, treated.power
         self.design_effects = np.array([error.design_effect for error in self.shared_errors])
         self.climbs_load_ladder = any(
             isinstance(x, FamilyCurves) and not x.is_a_rising_line for x in self.measured
         )
+
+    def after_works(self, surface_codes: Codes, before_wear: Floats | float = np.nan) -> Floats:
+        """What works that lay those surfaces usually leave, and never worse than they found, if known."""
+        wear, usual_before, power = self._after_works[:, surface_codes]
+        after: Floats = np.minimum(wear * (before_wear / usual_before) ** power, before_wear)
+        return np.where(np.isnan(before_wear), wear, after)
+
+    def unsure_of_works(self, curve: Curve, surface_codes: Codes, rows: Mask) -> Curve:
+        """Those rows start from what works usually leave, so they have the spread of that too."""
+        below, above = np.nan_to_num(self._treated_band[:, surface_codes, None]) * rows[:, None]
+        return curve._replace(below=np.hypot(curve.below, below), above=np.hypot(curve.above, above))
 
     def _kind(self, files: Mapping[str, bytes], part: ForecastPart, surface: str) -> Kind | None:
         if (growth := part.growth_of(self.index.name).get(surface)) is None:

@@ -69,10 +69,10 @@ class ForecastJob(Job[ForecastOptions]):
         self.drivers = {name: Drivers(curves) for name, curves in self.curves.items()}
         self.outputs = outputs_of(INDICES[name] for name in names)
         self.histories = Histories({name: curves.variations for name, curves in self.curves.items()})
-        self._records: SideRecords | None = None
+        self.records: SideRecords | None = None
 
         bundle_format = bundle.card.format_version
-        self._treated_surface = TREATED_SURFACE.one_of(self.surfaces, bundle_format)
+        self.treated_surface = TREATED_SURFACE.one_of(self.surfaces, bundle_format)
         surface = replace(
             FIELDS["surface"].one_of(self.surfaces, bundle_format), required=len(self.surfaces) > 1
         )
@@ -81,7 +81,7 @@ class ForecastJob(Job[ForecastOptions]):
             *(field for drivers in self.drivers.values() for field in drivers.fields),
             *(FIELDS[name] for name in (*names, "survey_date", "length_km", "id")),
             *PLACE_FIELDS,
-            *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, self._treated_surface),
+            *(TRAFFIC_GROWTH, TREATMENT_YEAR, TRIGGER, TREATED_IRI, self.treated_surface),
         ):
             fields.setdefault(field.name, field)
         self.fields = tuple(fields.values())
@@ -91,14 +91,14 @@ class ForecastJob(Job[ForecastOptions]):
 
     def with_tables(self, tables: Mapping[str, Sections]) -> Self:
         job = copy(self)
-        job._records = SideRecords(tables)
+        job.records = SideRecords(tables)
         job.histories = Histories(
-            {name: curves.variations for name, curves in self.curves.items()}, job._records
+            {name: curves.variations for name, curves in self.curves.items()}, job.records
         )
         return job
 
     def notes(self) -> list[str]:
-        return self._records.notes() if self._records else []
+        return self.records.notes() if self.records else []
 
     def columns_read(self, options: ForecastOptions) -> tuple[tuple[Field, ...], tuple[tuple[str, ...], ...]]:
         """An index that this forecast does not use is left unread, whatever its column holds."""
@@ -108,16 +108,13 @@ class ForecastJob(Job[ForecastOptions]):
         }
         fields = [x for x in self.fields if x.name not in self.curves or x.name in {*asked, *driving}]
         needs = [*self.alternatives * (IRI.name in asked), *((name,) for name in asked if name != IRI.name)]
-        if self._records:
+        if self.records:
             needs += [("id",)]
-            fields[0] = replace(fields[0], required=fields[0].required and not self._records.has_works)
+            fields[0] = replace(fields[0], required=fields[0].required and not self.records.has_works)
         return tuple(fields), tuple(needs)
 
     def predict(self, sections: Sections, options: ForecastOptions) -> Results:
-        self.assume_the_only_surface(sections)
-        sections, restarts = with_later_works(
-            sections, self._records, self.curves, options, self._treated_surface
-        )
+        sections, restarts = self._as_they_stand(sections, options)
         asked = self._indices(options)
         lead, *others = (self._outlook(name, sections, options, restarts) for name in asked)
         outlook = replace(lead, followers=tuple(others)) if others else lead
@@ -182,7 +179,7 @@ class ForecastJob(Job[ForecastOptions]):
         if lead.climbs_load_ladder:
             work *= 7
         causes = TREATMENT_YEAR.name, TRIGGER.name
-        if self._records or any(name in given_fields or getattr(options, name) for name in causes):
+        if self.records or any(name in given_fields or getattr(options, name) for name in causes):
             # Every year can start a new life, and under growing traffic no two are alike.
             work *= 5 + options.years * grows
         return work
@@ -203,7 +200,25 @@ class ForecastJob(Job[ForecastOptions]):
         if len(self.surfaces) == 1:
             sections.labels["surface"] = Labels(np.zeros(sections.size, np.intp), self.surfaces)
 
+    def if_nothing_is_done(self, sections: Sections, options: ForecastOptions) -> Outlook:
+        """The IRI of checked sections, without the treatments that they have planned."""
+        sections, restarts = self._as_they_stand(sections, options)
+        outlook = self._untreated(IRI.name, sections, options, restarts)
+        self._fail_the_unanswered(sections, outlook, outlook.untreated)
+        return outlook
+
+    def _as_they_stand(self, sections: Sections, options: ForecastOptions) -> tuple[Sections, Mask | None]:
+        self.assume_the_only_surface(sections)
+        return with_later_works(sections, self.records, self.curves, options, self.treated_surface)
+
     def _outlook(
+        self, name: str, sections: Sections, options: ForecastOptions, restarts: Mask | None
+    ) -> Outlook:
+        outlook = self._untreated(name, sections, options, restarts)
+        plan = treatment_plan(sections, options, self.treated_surface, outlook.curves, outlook.untreated.wear)
+        return outlook if plan is None else replace(outlook, plan=plan)
+
+    def _untreated(
         self, name: str, sections: Sections, options: ForecastOptions, restarts: Mask | None
     ) -> Outlook:
         curves = self.curves[name]
@@ -211,15 +226,8 @@ class ForecastJob(Job[ForecastOptions]):
         elapsed_years = _years_since_survey(sections, options, name, surveyed.past.lag_years)
         untreated = curves.after(surveyed, elapsed_years)
         if restarts is not None:
-            # Nobody has measured the new surface.
-            _, below, above = (
-                np.nan_to_num(curves.treated[:, surveyed.surface_codes, None]) * restarts[:, None]
-            )
-            untreated = untreated._replace(
-                below=np.hypot(untreated.below, below), above=np.hypot(untreated.above, above)
-            )
-        plan = treatment_plan(sections, options, self._treated_surface, curves)
-        return Outlook(curves, surveyed, elapsed_years, untreated, plan)
+            untreated = curves.unsure_of_works(untreated, surveyed.surface_codes, restarts)
+        return Outlook(curves, surveyed, elapsed_years, untreated, None)
 
     def _fail_the_unanswered(self, sections: Sections, lead: Outlook, typical: Curve) -> None:
         """Only for the first index. Another is left blank on a surface that has no growth for it."""

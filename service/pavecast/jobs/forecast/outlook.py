@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pavecast.columns import Floats
+from pavecast.columns import Codes, Floats
 from pavecast.jobs.forecast.curves import POINTS_A_BLOCK, Curves
 from pavecast.jobs.forecast.distribution import Z_90, mean_wear, probability_from
 from pavecast.jobs.forecast.state import Curve, State, rows_of
@@ -58,12 +58,12 @@ class Outlook:
             yield slice(None), self
             return
         for start in range(0, size, step):
-            yield (rows := slice(start, start + step)), self._of(rows)
+            yield (rows := slice(start, start + step)), self.take(rows)
 
-    def _of(self, rows: slice) -> "Outlook":
+    def take(self, rows: slice | Codes) -> "Outlook":
         plan = self.plan and TreatmentPlan(*(values[rows] for values in self.plan.arrays))
         parts = self.surveyed.take(rows), rows_of(self.elapsed_years, rows), self.untreated.take(rows)
-        return Outlook(self.curves, *parts, plan, tuple(one._of(rows) for one in self.followers))
+        return Outlook(self.curves, *parts, plan, tuple(one.take(rows) for one in self.followers))
 
     def mean_and_past(self, limit_wear: float | None, lead: "Outlook | None") -> tuple[Floats, Floats | None]:
         """The two that a section's own row shows."""
@@ -73,7 +73,7 @@ class Outlook:
                 curve = block.untreated
                 parts.append([mean_wear(curve, index), *(probability_from(curve, x, index) for x in limits)])
             else:
-                expected = block.expected(limits, lead=lead and lead._of(rows))
+                expected = block.expected(limits, lead=lead and lead.take(rows))
                 parts.append([expected.wear, *expected.past])
         mean, *past = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return mean, past[0] if past else None
@@ -99,12 +99,12 @@ class Outlook:
         """Of the road as it is, for year 0; else of one that is treated in that year."""
         plan = self.plan
         assert plan is not None
-        curve, index, (size, count) = self.untreated, self.curves.index, self.untreated.wear.shape
+        curve, index, count = self.untreated, self.curves.index, self.untreated.wear.shape[1]
         if year:
-            state = treated_state(
-                self.surveyed, plan, np.arange(size), self.elapsed_years[:, year : year + 1]
-            )
+            laid = plan.treated_wear[:, year], plan.surface_codes
+            state = treated_state(self.surveyed, *laid, self.elapsed_years[:, year : year + 1])
             curve = self.curves.after(state, np.arange(float(count - year))[None])
+            curve = self.curves.unsure_of_works(curve, plan.surface_codes, plan.is_usual)
         return _life(
             curve, limits_wear, shared_sds, plan.trigger_iri_m_km[:, None] if index is IRI else None, index
         )
@@ -117,11 +117,19 @@ class Outlook:
             totals[_TREATED, :, year] += plan.year == year
             chance = totals[_TREATED, :, year, None]
             if chance.any():
-                # Only the growth of traffic makes one year's new road differ from another's.
-                fresh = new_life(1 if self.surveyed.traffic_growth is None else year)[:, :, : count - year]
+                fresh = new_life(self._first_year_like(plan, year))[:, :, : count - year]
                 is_cut_short = (planned > year) & (years[year:] >= planned)
                 totals[:, :, year:] += np.where(chance > 0, fresh, 0.0) * (chance * ~is_cut_short)
         return totals
+
+    def _first_year_like(self, plan: TreatmentPlan, year: int) -> int:
+        """New roads differ only by what the works leave, and by the growth of traffic."""
+        if self.surveyed.traffic_growth is not None:
+            return year
+        wear = plan.treated_wear
+        return next(
+            x for x in range(1, year + 1) if np.array_equal(wear[:, x], wear[:, year], equal_nan=True)
+        )
 
 
 def expected_if_untreated(

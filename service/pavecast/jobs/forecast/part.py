@@ -38,6 +38,13 @@ class UsualWear(Record):
     above: float
 
 
+class WearAfterWorks(UsualWear):
+    """Works on a road at `before_wear` leave it at `wear`. Another's is times their ratio to this `power`."""
+
+    before_wear: float
+    power: float
+
+
 class Growth(Record):
     """Goes with a surface's growth system.
 
@@ -53,8 +60,7 @@ class Growth(Record):
     above: tuple[float, ...]
     shared: SharedError
     unmeasured: UsualWear
-    # Just after resurfacing.
-    treated: UsualWear
+    treated: WearAfterWorks
 
 
 class Format1Growth(Record):

@@ -11,7 +11,7 @@ from pavecast.columns import Floats, Labels, Mask, Sections
 from pavecast.dates import EPOCH
 from pavecast.fields import DAYS_A_YEAR, MAX_FORECAST_YEARS, Field
 from pavecast.history.side_records import SideRecords, Surfacing
-from pavecast.history.state import calendar_year
+from pavecast.history.state import Past, calendar_year
 from pavecast.jobs.forecast.curves import Curves
 from pavecast.jobs.forecast.options import TREATED_IRI, TREATED_SURFACE, TREATMENT_YEAR, ForecastOptions
 from pavecast.jobs.forecast.treatments import own_or_default
@@ -21,6 +21,11 @@ from pavecast.wear import IRI
 _NO_END_DAY = 100_000.0
 
 
+def last_day_done(start_year: int | None) -> float:
+    """With no start year, all recorded works are done. With one, those of a later year are still to come."""
+    return _NO_END_DAY if start_year is None else float((date(start_year, 12, 31) - EPOCH).days)
+
+
 def with_later_works(
     sections: Sections,
     records: SideRecords | None,
@@ -28,21 +33,19 @@ def with_later_works(
     options: ForecastOptions,
     treated_surface: Field,
 ) -> tuple[Sections, Mask | None]:
-    """Checked sections as their latest works left them, and the rows that this restarts.
-
-    With no start year, all recorded works are done. With one, those of a later year are still to come.
-    """
+    """Checked sections as their latest works left them, and the rows that this restarts."""
     if RESURFACED_DAY not in sections and not (records and records.has_works):
         return sections, None
-    last_day = _NO_END_DAY if options.start_year is None else (date(options.start_year, 12, 31) - EPOCH).days
+    last_day = last_day_done(options.start_year)
     own_day, none = sections.number(RESURFACED_DAY), Labels(np.full(sections.size, -1), ())
     done, planned = (
-        Surfacing(np.where(rows, own_day, np.nan), none) for rows in (own_day <= last_day, own_day > last_day)
+        Surfacing(np.where(rows, own_day, np.nan), none, none)
+        for rows in (own_day <= last_day, own_day > last_day)
     )
     if records and records.has_works:
-        last, following = records.surfacings(sections, np.full(sections.size, float(last_day)))
-        done = Surfacing(np.fmax(done.day, last.day), last.surface)
-        planned = Surfacing(np.fmin(planned.day, following.day), following.surface)
+        last, following = records.surfacings(sections, np.full(sections.size, last_day))
+        done = last._replace(day=np.fmax(done.day, last.day))
+        planned = following._replace(day=np.fmin(planned.day, following.day))
 
     changed = replace(sections, numbers=dict(sections.numbers), labels=dict(sections.labels))
     changed.faults = sections.faults
@@ -64,10 +67,11 @@ def with_later_works(
     )
     for name, value in (("cumulative_esal", np.nan), ("age_years", 0.0), ("survey_date", done.day)):
         _put(changed, name, restarts, value)
+    befores = {name: Past.of(sections, own.index).level_wear for name, own in curves.items()}
     for name in (name for name in sections.numbers if name.startswith("past.")):
         _put(changed, name, restarts, np.nan)
     for name, own in curves.items():
-        treated = own.index.value(own.treated[0, changed.label("surface").codes])
+        treated = own.index.value(own.after_works(changed.label("surface").codes, befores[name]))
         if own.index is IRI and (given := own_or_default(sections, options, TREATED_IRI)) is not None:
             treated = np.where(np.isnan(given), treated, given)
         _put(changed, name, restarts, treated)

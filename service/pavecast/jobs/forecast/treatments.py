@@ -24,12 +24,16 @@ from pavecast.wear import INDEX_OF_INPUT, IRI
 
 
 class TreatmentPlan(NamedTuple):
-    """For each section. `year` and `trigger_iri_m_km` are NaN where it has no treatment of that kind."""
+    """For each section. `year` and `trigger_iri_m_km` are NaN where it has no treatment of that kind.
+
+    `treated_wear` is [sections, years]: what a treatment in that year leaves. It `is_usual` if not given.
+    """
 
     year: Floats
     trigger_iri_m_km: Floats
     treated_wear: Floats
     surface_codes: Codes
+    is_usual: Mask
 
     @property
     def arrays(self) -> tuple[NDArray[Any], ...]:
@@ -45,7 +49,11 @@ def own_or_default(sections: Sections, options: ForecastOptions, field: Field) -
 
 
 def treatment_plan(
-    sections: Sections, options: ForecastOptions, treated_surface: Field, curves: Curves
+    sections: Sections,
+    options: ForecastOptions,
+    treated_surface: Field,
+    curves: Curves,
+    untreated_wear: Floats,
 ) -> TreatmentPlan | None:
     """From checked columns. A row whose treatment cannot be carried out is recorded as a fault."""
     surface_codes = _treated_surface_codes(sections, options.treated_surface, treated_surface)
@@ -53,15 +61,27 @@ def treatment_plan(
     if given[0] is None and given[1] is None:
         return None
     year, trigger, treated = (np.full(sections.size, np.nan) if x is None else x for x in given)
-    usual = curves.treated[0, surface_codes]
+    own_trigger = trigger if curves.index is IRI else np.full(sections.size, np.nan)
+    usual = curves.after_works(surface_codes[:, None], _wear_before(untreated_wear, year, own_trigger))
     if curves.index is not IRI:
-        return TreatmentPlan(year, trigger, usual, surface_codes)
-    treated = np.where(np.isnan(treated), usual, treated)
-    lacking = np.isnan(treated) & ~(np.isnan(year) & np.isnan(trigger))
+        return TreatmentPlan(year, trigger, usual, surface_codes, np.ones(sections.size, np.bool_))
+    lacking = np.isnan(treated) & np.isnan(usual[:, 0]) & ~(np.isnan(year) & np.isnan(trigger))
     message = f"is needed with a treatment; it must be {TREATED_IRI.accepted}"
     sections.faults.add(lacking, TREATED_IRI.name, message)
-    sections.faults.add(trigger <= treated, TRIGGER.name, f"must be above {TREATED_IRI.name}")
-    return TreatmentPlan(year, trigger, treated, surface_codes)
+    treated_wear = np.where(np.isnan(treated)[:, None], usual, treated[:, None])
+    sections.faults.add(trigger <= treated_wear[:, 0], TRIGGER.name, f"must be above {TREATED_IRI.name}")
+    return TreatmentPlan(year, trigger, treated_wear, surface_codes, np.isnan(treated))
+
+
+def _wear_before(untreated_wear: Floats, planned_year: Floats, trigger_wear: Floats) -> Floats:
+    """[sections, years]. Works find a road at its trigger, unless they are planned or it starts past that."""
+    before = trigger_wear[:, None].repeat(untreated_wear.shape[1], axis=1)
+    is_planned = np.arange(before.shape[1]) == planned_year[:, None]
+    before = np.where(is_planned, np.fmin(untreated_wear, before), before)
+    before[:, 1] = np.where(
+        is_planned[:, 1], untreated_wear[:, 1], np.maximum(untreated_wear[:, 1], trigger_wear)
+    )
+    return before
 
 
 def _treated_surface_codes(sections: Sections, default: str | None, treated_surface: Field) -> Codes:
@@ -107,24 +127,25 @@ def treat(
         since_survey = np.take_along_axis(rows_of(elapsed_years, rows), last_year[:, None], axis=1)
         first = last_year.min()
         since_treatment = years[first:] - last_year[:, None]
+        laid = plan.treated_wear[rows, last_year], plan.surface_codes[rows]
         fresh = curves.after(
-            treated_state(surveyed, plan, rows, since_survey), np.maximum(since_treatment, 0.0)
+            treated_state(surveyed.take(rows), *laid, since_survey), np.maximum(since_treatment, 0.0)
         )
+        fresh = curves.unsure_of_works(fresh, laid[1], plan.is_usual[rows])
         for column, values in zip(curve.arrays, fresh.arrays, strict=True):
             column[rows, first:] = np.where(since_treatment >= 0, values, column[rows, first:])
     return treated_in
 
 
-def treated_state(surveyed: State, plan: TreatmentPlan, rows: Codes, since_survey_years: Floats) -> State:
+def treated_state(before: State, wear: Floats, surface_codes: Codes, since_survey_years: Floats) -> State:
     """Age and load start again from nothing, under the traffic of that year."""
-    before = surveyed.take(rows)
     inputs = {name: values for name, values in before.inputs.items() if name not in INDEX_OF_INPUT}
     for name in inputs.keys() & {"age_years", "cumulative_esal"}:
-        inputs[name] = np.zeros(rows.size)
+        inputs[name] = np.zeros(wear.size)
     for name in inputs.keys() & set(YEARLY_LOADS):
         inputs[name] = before.grown(name, since_survey_years)[:, 0]
-    past = Past.of_single_surveys(plan.treated_wear[rows], inputs["age_years"])
-    return State(plan.surface_codes[rows], past, inputs, before.traffic_growth)
+    past = Past.of_single_surveys(wear, inputs["age_years"])
+    return State(surface_codes, past, inputs, before.traffic_growth)
 
 
 def as_text(year_bits: Codes | None, size: int, year_count: int) -> Labels:

@@ -1,0 +1,89 @@
+"""Requests for a works programme, which is chosen for all the sections together."""
+
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from pavecast.errors import InputError
+from pavecast.http.encodings.json_results import as_list, dump
+from pavecast.http.inference.endpoints import Endpoint
+from pavecast.http.inference.requests import Call
+from pavecast.http.inference.tally import Tally
+from pavecast.http.inference.v1 import JsonRequest
+from pavecast.http.replies import HttpError, Reply
+from pavecast.jobs.plan.job import PlanJob
+from pavecast.jobs.plan.options import PlanOptions
+from pavecast.network.programme.admitting import refuse_if_too_large
+from pavecast.tables.formats import Format
+
+if TYPE_CHECKING:
+    from pavecast.network.programme.planning import Plan
+
+# Whatever its size, a plan runs in the process for large requests, so that no small one waits for it.
+_WORK = 10**9
+
+
+class PlanRequest(JsonRequest):
+    def __init__(self, endpoint: Endpoint, call: Call) -> None:
+        if call.sent is not None:
+            raise HttpError(415, "A plan takes JSON, with the treatments beside the sections")
+        super().__init__(endpoint, call)
+        job, options = self.job, self.choices.job
+        assert isinstance(job, PlanJob)
+        assert isinstance(options, PlanOptions)
+        self._job, self._options, self._kinds = job, options, len(job.treatments)
+        delivery = self.choices.delivery
+        if delivery.layout or delivery.echo or not delivery.yearly:
+            raise InputError("A plan takes none of layout, echo and yearly")
+        if "survey_date" not in self.given_fields():
+            self._refuse_if_too_large(self.size)
+
+    @property
+    def can_share(self) -> bool:
+        return False
+
+    @property
+    def work(self) -> int:
+        return _WORK
+
+    def answer_into(self, out: BinaryIO) -> Reply:
+        # Only the process that plans pays for loading the solver.
+        from pavecast.network.programme.planning import plan
+
+        sections, ids = self.sections()
+        rows, sections = self._job.gather(sections)
+        rows = np.arange(sections.size) if rows is None else rows
+        self._refuse_if_too_large(sections.size)
+        results = self._job.run(sections, self._options)
+        if self.choices.delivery.on_error == "reject":
+            results.faults.raise_if_any(rows)
+        found = plan(self._job, sections, results, rows, self._options, self.endpoint.settings.max_plan_size)
+        self.tally = Tally(self.endpoint.model.card.name, self._job.name)
+        self.tally.add(results)
+        self._plan_notes = [*results.faults.left_out(rows), *found.notes]
+        if self.wanted is not None:
+            reply = self._as_file(found, self.wanted, out)
+        else:
+            columns = {name: as_list(column) for name, column in found.works.items()}
+            columns["id"] = [ids and ids[row] for row in columns["row"]]
+            works = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+            answer = {"programme": works, "summary": found.summary, "notes": self._notes()}
+            out.write(dump({"model": self.endpoint.stamp} | answer))
+            reply = Reply()
+        reply.tally = self.tally
+        return reply
+
+    def _as_file(self, found: "Plan", form: Format, out: BinaryIO) -> Reply:
+        from pavecast.tables.joining import columns_frame, summary_frame
+        from pavecast.tables.sources.source import Origin
+        from pavecast.tables.writing import write_frames
+
+        frame = summary_frame(found.summary) if self.choices.delivery.summary else columns_frame(found.works)
+        write_frames(iter([frame]), out, form, Origin(), self.choices.table)
+        return self._file_reply(form)
+
+    def _notes(self) -> list[str]:
+        return [*self._job.notes(), *self._plan_notes]
+
+    def _refuse_if_too_large(self, sections: int) -> None:
+        refuse_if_too_large(sections, self._options.years, self._kinds, self.endpoint.settings.max_plan_size)

@@ -1,0 +1,1 @@
+"""Turns a network's outlook and a budget into a works programme."""

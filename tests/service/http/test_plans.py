@@ -1,0 +1,83 @@
+"""A plan is the same over HTTP, on the command line and in Python."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import polars as pl
+import pytest
+
+import pavecast
+from tests.commands import run
+from tests.programmes import TREATMENTS, synthetic_network
+
+NETWORK = synthetic_network(40)
+OPTIONS = {"budget": [5e5, 6e5, 7e5], "compare": ["1M", 2e5], "years": 3}
+BODY = {"sections": NETWORK.to_dicts(), "treatments": TREATMENTS} | OPTIONS
+
+
+def post(service, body, **more):
+    return httpx.post(f"{service.url}/v1/models/mndot/plan", json=body, timeout=120, **more)
+
+
+def test_every_interface_gives_one_programme(service, tmp_path):
+    expected = pavecast.load("mndot").plan(NETWORK, treatments=TREATMENTS, **OPTIONS)
+    answer = post(service, BODY).json()
+    assert answer["programme"] == expected.works.to_dicts() != []
+    assert answer["summary"] == expected.summary.to_dicts()
+    for query, table in (({}, expected.works), ({"summary": "true"}, expected.summary)):
+        content = post(service, BODY, params=query, headers={"accept": "text/csv"}).content
+        assert pl.read_csv(io.BytesIO(content))["benefit"].to_list() == pytest.approx(
+            table["benefit"].to_list()
+        )
+
+    NETWORK.write_csv(tmp_path / "network.csv")
+    pl.DataFrame(TREATMENTS).write_excel(tmp_path / "treatments.xlsx")
+    flags = ["--budget", "500k 600k 700k", "--compare", "1M", "--compare", "200000", "--years", "3"]
+    files = ["--treatments", "treatments.xlsx", "--out", "works.csv", "--summary", "summary.csv"]
+    done = run("plan", "network.csv", "--model", "mndot", *flags, *files, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    keys = ("id", "year", "treatment", "cost")
+    assert pl.read_csv(tmp_path / "works.csv").select(keys).equals(expected.works.select(keys))
+    assert pl.read_csv(tmp_path / "summary.csv")["spent"].equals(expected.summary["spent"])
+    assert "do nothing" in done.stderr
+
+
+def test_a_section_with_no_length_is_refused_or_left_out(service):
+    body = BODY | {"sections": [*BODY["sections"], {"id": 7, "surface": "ac", "iri_m_km": 3}]}
+    refusal = post(service, body)
+    assert (refusal.status_code, refusal.json()["errors"][0]["row"]) == (422, 40)
+    assert "the first in row 40. length_km" in post(service, body | {"on_error": "row"}).json()["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "words"),
+    [
+        ({"treatments": []}, 422, "treatments"),
+        ({"sections": []}, 422, "no sections"),
+        ({"budget": None}, 422, "budget"),
+        ({"budget": [1, 2]}, 422, "2 amounts for 3 years"),
+        ({"treatments": TREATMENTS * 4, "years": 30, "budget": 1}, 413, "the limit is 100,000,000"),
+    ],
+)
+def test_a_bad_plan_is_refused_with_its_cause(service, change, status, words):
+    answer = post(service, BODY | change)
+    assert answer.status_code == status
+    assert words in answer.json()["detail"]
+
+
+def test_small_requests_are_answered_during_a_plan(service):
+    body = BODY | {
+        "sections": synthetic_network(3000).to_dicts(),
+        "years": 10,
+        "budget": "30M",
+        "compare": [],
+    }
+    answered = 0
+    with ThreadPoolExecutor() as pool, httpx.Client(base_url=service.url) as client:
+        planning = pool.submit(post, service, body)
+        while not planning.done():
+            upload = {"content": "surface,iri_m_km\nac,2\n", "headers": {"content-type": "text/csv"}}
+            answered += client.post("/v1/models/mndot/forecast", **upload).status_code == 200
+    assert planning.result().status_code == 200
+    assert answered > 20
