@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pavecast
 import pavecast_training
-from benchmarks import bulk, files, fitting, interfaces, serving
+from benchmarks import bulk, files, fitting, interfaces, plans, serving
 from benchmarks.figures import Rows, markdown
 
 PARTS: dict[str, Callable[[Path], Rows]] = {
@@ -20,6 +20,7 @@ PARTS: dict[str, Callable[[Path], Rows]] = {
     "files": files.against_pandas,
     "polars": files.against_polars,
     "histories": files.histories,
+    "plan": plans.whole_commands,
     "fitting": fitting.against_toolbox,
     "interfaces": interfaces.every_job,
     "page": interfaces.the_page,

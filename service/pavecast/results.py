@@ -47,7 +47,7 @@ FLAG_MEANINGS = {
     Flag.REPEATED_ID: "No date tells this row from another with its id. Totals count one of them",
     Flag.FAILED_BEFORE: "This lane last measured past a limit and has no recorded works, so it cannot pass",
     Flag.UNDATED_PREVIOUS: "This survey or the previous one has no date, so the time between them is assumed",
-    Flag.RESURFACED: "It was resurfaced after its last survey, so it starts from a usual new surface",
+    Flag.RESURFACED: "It was resurfaced after its last survey, so it starts from what works leave",
 }
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import pavecast
-from tests.commands import run
+from tests import commands
 from tests.programmes import TREATMENTS, synthetic_network
 
 NETWORK = synthetic_network(40)
@@ -35,8 +35,7 @@ def test_every_interface_gives_one_programme(service, tmp_path):
     pl.DataFrame(TREATMENTS).write_excel(tmp_path / "treatments.xlsx")
     flags = ["--budget", "500k 600k 700k", "--compare", "1M", "--compare", "200000", "--years", "3"]
     files = ["--treatments", "treatments.xlsx", "--out", "works.csv", "--summary", "summary.csv"]
-    done = run("plan", "network.csv", "--model", "mndot", *flags, *files, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
+    done = commands.pavecast("plan", "network.csv", "--model", "mndot", *flags, *files, cwd=tmp_path)
     keys = ("id", "year", "treatment", "cost")
     assert pl.read_csv(tmp_path / "works.csv").select(keys).equals(expected.works.select(keys))
     assert pl.read_csv(tmp_path / "summary.csv")["spent"].equals(expected.summary["spent"])

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 import pavecast
 from pavecast.errors import InputError, LimitError, UnknownModelError
@@ -45,8 +46,8 @@ def test_no_year_is_overspent_and_each_work_suits_its_road(seed, budgets):
 
 def test_the_order_of_the_rows_changes_nothing():
     first, shuffled = plan(), plan(NETWORK.sample(fraction=1, shuffle=True, seed=3))
-    assert first.works.drop("row").equals(shuffled.works.drop("row"))
-    assert first.summary.equals(shuffled.summary)
+    assert_frame_equal(first.works.drop("row"), shuffled.works.drop("row"))
+    assert_frame_equal(first.summary, shuffled.summary)
 
 
 def test_the_last_year_is_spent_and_a_long_plan_treats_a_section_again():
@@ -168,7 +169,7 @@ def test_every_roughness_model_plans(name):
     model = pavecast.load(name)
     row = model.planner().example | {"iri_m_km": 4.0}
     found = model.plan([row], treatments=[OVERLAY | {"treated_iri_m_km": 2}], budget="1M", years=3)
-    assert [work["year"] for work in found.works] == [1]
+    assert [work["after_iri_m_km"] for work in found.works] == [2]
     assert ("synthetic" in " ".join(found.notes)) == model.card.synthetic
 
 

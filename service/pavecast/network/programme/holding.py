@@ -9,9 +9,17 @@ _CLOSE_ENOUGH, _MOST_TRIES = 0.01, 14
 
 
 def least_that_holds(
-    worsening_at: Callable[[float], float], least: float, first_guess: float, most: float
+    worsening_at: Callable[[float, bool], float], least: float, first_guess: float, most: float
 ) -> float:
-    """`worsening_at` gives the last year's mean IRI less today's. No larger budget than `most` buys more."""
+    """`worsening_at` gives the last year's mean IRI less today's, roughly or not. No year needs `most`."""
+    amount = _crossing(lambda amount: worsening_at(amount, True), least, first_guess, most)
+    step = _CLOSE_ENOUGH
+    while worsening_at(amount, False) > 0:
+        amount, step = _rounded(amount * (1 + step) + 0.01), 2 * step
+    return amount
+
+
+def _crossing(worsening_at: Callable[[float], float], least: float, first_guess: float, most: float) -> float:
     low, low_worsening = least, worsening_at(least)
     if low_worsening <= 0:
         return least

@@ -120,8 +120,13 @@ class _Planner:
     def _holding(self) -> float:
         network = self._network
 
-        def worsening_at(amount: float) -> float:
-            choice = self.chosen((0.0, *[amount] * network.years))
+        def worsening_at(amount: float, roughly: bool) -> float:
+            budgets = np.array([0.0, *[amount] * network.years])
+            choice = (
+                choose(network, self._sequencer, budgets, roughly=True)
+                if roughly
+                else self.chosen(tuple(budgets))
+            )
             means = Outcome(network, choice.programme).mean_m_km(network.length_km)
             return float(means[-1] - means[0])
 

@@ -20,7 +20,7 @@ _GROUPS, _MOST_ROUNDS = 256, 150
 _PRICING_GAP, _CHOOSING_GAP = 5e-4, 2e-3
 # Prices move only part of the way from the best so far, or the years would take turns at being cheap.
 _KEPT_OF_BEST_PRICES = 0.5
-_MOST_NEAR_THE_MARGIN, _MOST_BRANCHES = 1500, 200
+_MOST_NEAR_THE_MARGIN, _MOST_BRANCHES = 600, 200
 # With fewer works than this, filling each year to the brim matters, and takes more sequences to choose from.
 _FEW_WORKS, _SHAKES = 2000, 30
 
@@ -33,14 +33,15 @@ class Choice(NamedTuple):
     bound: float
 
 
-def choose(network: Network, sequencer: Sequencer, budgets: Floats) -> Choice:
-    """`budgets` is for each year from 0, and covers the committed works."""
+def choose(network: Network, sequencer: Sequencer, budgets: Floats, *, roughly: bool = False) -> Choice:
+    """`budgets` is for each year from 0, and covers the committed works. `roughly` only comes near them."""
     search = _Search(network, sequencer, budgets)
     if search.most_benefit <= 0:
         return Choice(search.found[0].programme, 0.0, 0.0)
     if search.fits(unlimited := search.found[1]):
         return Choice(unlimited.programme, search.most_benefit, search.most_benefit)
-    return search.settled(search.mixed())
+    shares = search.mixed()
+    return search.as_choice(search.main(shares) if roughly else search.settled(shares))
 
 
 class _Search:
@@ -80,10 +81,17 @@ class _Search:
             kept = _KEPT_OF_BEST_PRICES
         return np.reshape(solution.col_value, (-1, groups))
 
-    def settled(self, shares: Floats) -> Choice:
+    def main(self, shares: Floats) -> Sequences:
+        """Each group's largest share."""
+        return self._of_rounds(shares.argmax(axis=0)[self._groups], np.arange(self._network.size))
+
+    def as_choice(self, sequences: Sequences) -> Choice:
+        benefit = float(self._benefits(sequences).sum())
+        return Choice(sequences.programme, benefit, max(self._bound, benefit))
+
+    def settled(self, shares: Floats) -> Sequences:
         """Each section keeps its group's main sequence, but for those that the integer programme decides."""
-        rounds, everyone = shares.argmax(axis=0)[self._groups], np.arange(self._network.size)
-        main = self._of_rounds(rounds, everyone)
+        main, everyone = self.main(shares), np.arange(self._network.size)
         if np.count_nonzero(main.programme != NO_WORK) < _FEW_WORKS:
             for prices in list(self._shaken_prices()):
                 self._priced(prices)
@@ -112,8 +120,7 @@ class _Search:
             options.loss[taken],
         )
         self._trim(main)
-        benefit = float(self._benefits(main).sum())
-        return Choice(main.programme, benefit, max(self._bound, benefit))
+        return main
 
     def _contenders(self, main: Sequences, shares: Floats) -> tuple[Codes, Codes]:
         """The round and the row of each other sequence that is in the mix, or nearly as good."""
