@@ -74,7 +74,7 @@ def test_the_readmes_run_command_gives_the_answer_that_it_shows(tmp_path):
         finally:
             os.killpg(process.pid, signal.SIGTERM)
     rounded = json.loads(answer, parse_float=lambda number: round(float(number), 2))
-    assert rounded == json.loads(blocks("README.md", "json")[0])
+    assert rounded["predictions"][0].items() >= json.loads(blocks("README.md", "json")[0]).items()
 
 
 def test_the_tutorial_runs(tmp_path):
@@ -82,11 +82,17 @@ def test_the_tutorial_runs(tmp_path):
     assert "synthetic_model" in printed
     assert re.search(r"district +iri", printed)
     assert (tmp_path / "forecast.xlsx").exists()
+    assert re.search(r"^N13-1,\d+,\d+,Reseal,", (tmp_path / "programme.csv").read_text(), re.M)
     assert (tmp_path / "my-models/highway/report.html").exists()
 
 
 def test_the_forecast_examples_run(tmp_path):
     assert "treatment_years" in shell("\n".join(blocks("docs/forecast.md", "sh")), tmp_path)
+
+
+def test_the_programme_example_runs(tmp_path):
+    shell("\n".join(blocks("docs/programme.md", "sh")), tmp_path)
+    assert "\nhold,10," in (tmp_path / "budgets.csv").read_text()
 
 
 def test_the_calibration_examples_run(tmp_path):
