@@ -9,7 +9,7 @@ from pavecast.jobs.forecast.state import Curve
 from pavecast.jobs.plan.options import PlanOptions
 from pavecast.network.programme.admitting import admitted
 from pavecast.network.programme.network import NO_WORK
-from pavecast.network.programme.outcome import Outcome
+from pavecast.network.programme.outcome import ProgrammeOutcome
 from pavecast.network.programme.sequences import LEAST_YEARS_BETWEEN_WORKS
 
 _COLUMNS = (
@@ -54,7 +54,7 @@ def network_of(model, sections, treatments, **given):
 
 
 def benefit_of(network, programme):
-    return Outcome(network, programme).works.benefit.sum()
+    return ProgrammeOutcome(network, programme).works.benefit.sum()
 
 
 def year_by_year(network, budget, worst_first):

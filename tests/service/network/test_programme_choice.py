@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 import pavecast
 from pavecast.columns import Sections
 from pavecast.network.programme.network import NO_WORK
-from pavecast.network.programme.outcome import Outcome
+from pavecast.network.programme.outcome import ProgrammeOutcome
 from pavecast.network.programme.sequences import LEAST_YEARS_BETWEEN_WORKS, Sequencer
 from pavecast.network.programme.solver import choose
 from pavecast.tables.table import read_sections
@@ -37,7 +37,10 @@ def every_sequence(network):
             for kinds in product(range(len(network.kinds)), repeat=count):
                 programme = np.full_like(network.committed_kinds, NO_WORK)
                 programme[list(years)] = np.array(kinds)[:, None]
-                works, surface = Outcome(network, programme).works, network.outlook.surveyed.surface_codes
+                works, surface = (
+                    ProgrammeOutcome(network, programme).works,
+                    network.outlook.surveyed.surface_codes,
+                )
                 suits = np.ones(network.size, bool)
                 for year, code in zip(years, kinds, strict=True):
                     own = works.year == year

@@ -6,8 +6,8 @@ from pavecast.fuzzy.system import Consequent, Membership, Rule, SugenoSystem, Va
 from pavecast_training.anfis.grid import Grid
 from pavecast_training.anfis.learning import Rows, fit_anfis
 from pavecast_training.anfis.memberships import SHAPES
-from pavecast_training.export.fuzzy_graph import bare_descriptor
 from pavecast_training.roughness.feeds import runner_of
+from tests.training.bare_systems import bare_descriptor
 
 
 def evaluate(system, *x):

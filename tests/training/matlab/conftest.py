@@ -1,7 +1,8 @@
 import pytest
 
 from pavecast.fuzzy.runner import FuzzyRunner
-from pavecast_training.export.fuzzy_graph import bare_descriptor, fuzzy_files
+from pavecast_training.export.fuzzy_graph import fuzzy_files
+from tests.training.bare_systems import bare_descriptor
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pavecast.bundles.bundle import Bundle
-from pavecast.bundles.card import FORMAT_VERSION, ScoreRow, ScoreTable
-from pavecast.bundles.card import Parent as ParentModel
+from pavecast.bundles.card import FORMAT_VERSION, Parent, ScoreRow, ScoreTable
 from pavecast.checks import check
 from pavecast.columns import Labels, Sections
 from pavecast.errors import InputError
@@ -16,7 +15,7 @@ from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.jobs.forecast.part import Calibration
 from pavecast.wear import INDICES, Index
 from pavecast_training.calibration.checking import on_repeat_surveys, on_single_surveys
-from pavecast_training.calibration.rates import Parent, fit_calibration
+from pavecast_training.calibration.rates import ParentCurves, fit_calibration
 from pavecast_training.growth.fingerprints import SUFFIX, fingerprints
 from pavecast_training.growth.series import Series, survey_dates
 from pavecast_training.roughness.folds import FOLDS
@@ -74,7 +73,7 @@ def calibrated_bundle(original: Bundle, sections: Sections | None, settings: Cal
                 series = whole.take(whole.surveys.label("surface").codes == code)
                 if np.unique(series.site).size < _LEAST_SITES:
                     series = replace(series, site=series.section)
-                parent = Parent(job, series, code)
+                parent = ParentCurves(job, series, code)
                 if job.curves[index.name].measured[code] is None:
                     continue
                 known, aged = _known_factor(parent, index, settings), parent.aged()
@@ -108,7 +107,7 @@ def calibrated_bundle(original: Bundle, sections: Sections | None, settings: Cal
     update = {
         "format_version": FORMAT_VERSION,
         "name": settings.name,
-        "parent": ParentModel(name=card.name, version=card.version),
+        "parent": Parent(name=card.name, version=card.version),
         "description": f"{card.name}, calibrated to {source}. Its parent: {card.description}",
         "method": (
             f"{card.method}. Calibrated: factors on each curve's rise and band, and the surveys' own noise"
@@ -126,7 +125,7 @@ def calibrated_bundle(original: Bundle, sections: Sections | None, settings: Cal
     return Bundle.sealed(card.model_copy(update=update), {**original.files, **files})
 
 
-def _known_factor(parent: Parent, index: Index, settings: CalibrationSettings) -> float | None:
+def _known_factor(parent: ParentCurves, index: Index, settings: CalibrationSettings) -> float | None:
     """A known rate is that of the first five years, for the local sections or else the model's example."""
     job = parent.job
     if index.name != next(iter(job.curves)) or settings.rate is None:
@@ -149,7 +148,7 @@ def _known_factor(parent: Parent, index: Index, settings: CalibrationSettings) -
     return settings.rate / own_rate
 
 
-def _factors_row(parent: Parent, fitted: Calibration, singles: int, known: float | None) -> ScoreRow:
+def _factors_row(parent: ParentCurves, fitted: Calibration, singles: int, known: float | None) -> ScoreRow:
     series = parent.series
     figures = {
         "rate_factor": fitted.rate_factor,

@@ -6,7 +6,7 @@ from pavecast.bundles.card import ScoreRow
 from pavecast.jobs.forecast.calibrated import calibrated
 from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.jobs.forecast.part import Calibration
-from pavecast_training.calibration.rates import Aged, Parent, fit_calibration, pairs_to_learn
+from pavecast_training.calibration.rates import Aged, ParentCurves, fit_calibration, pairs_to_learn
 from pavecast_training.growth.backtest import Forecaster, Forecasts, forecast_pairs
 from pavecast_training.growth.part import as_it_stands
 from pavecast_training.growth.scores import bias_of_mean, coverage_percent, errors
@@ -14,7 +14,12 @@ from pavecast_training.roughness.folds import FEWEST_GROUPS, fold_numbers
 
 
 def on_repeat_surveys(
-    parent: Parent, before: ForecastJob, whole: Calibration, aged: Aged, known_factor: float | None, seed: int
+    parent: ParentCurves,
+    before: ForecastJob,
+    whole: Calibration,
+    aged: Aged,
+    known_factor: float | None,
+    seed: int,
 ) -> list[ScoreRow]:
     series = parent.series
     pairs, folds = pairs_to_learn(series, whole.variation), fold_numbers(series.site, seed)
@@ -45,7 +50,9 @@ def on_repeat_surveys(
     return rows
 
 
-def on_single_surveys(parent: Parent, aged: Aged, known_factor: float | None, seed: int) -> list[ScoreRow]:
+def on_single_surveys(
+    parent: ParentCurves, aged: Aged, known_factor: float | None, seed: int
+) -> list[ScoreRow]:
     """Each reading is estimated from its age alone."""
     if np.unique(aged.site).size < 2 * FEWEST_GROUPS:
         return []

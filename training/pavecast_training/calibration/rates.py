@@ -30,7 +30,7 @@ _SPREAD_FACTORS = (0.4, 4.0)
 _NEW_SURFACES_SD = 0.3
 
 
-class Estimate(NamedTuple):
+class RateFactor(NamedTuple):
     factor: float
     sd: float
 
@@ -52,7 +52,7 @@ class Aged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Parent:
+class ParentCurves:
     """One surface and index of a model that has no calibration of its own."""
 
     job: ForecastJob
@@ -89,7 +89,9 @@ class Parent:
         return Aged(series.wear[rows], first, last - first, series.site[rows]).where(~np.isnan(last))
 
 
-def fit_calibration(parent: Parent, series: Series, aged: Aged, known_factor: float | None) -> Calibration:
+def fit_calibration(
+    parent: ParentCurves, series: Series, aged: Aged, known_factor: float | None
+) -> Calibration:
     """From any repeat surveys in `series`, and the `aged` single ones."""
     variation = _local_variation(series, parent.variation)
     extra_variance = max(variation.noise_sd**2 - parent.variation.noise_sd**2, 0.0)
@@ -123,7 +125,7 @@ def fit_calibration(parent: Parent, series: Series, aged: Aged, known_factor: fl
             median = with_calibration(whole, state, years, fitted).wear[:, 0]
             errors, slopes = np.log(later / median)[near], (rise / median)[near]
             estimates.append(_from_repeats(series, pairs.where(near), errors, slopes, fitted))
-        rate = Estimate(known_factor, 0.0) if known_factor else _shrunk(estimates)
+        rate = RateFactor(known_factor, 0.0) if known_factor else _shrunk(estimates)
         doubt = min(float(np.hypot(parent.shared.rise_share, rate.sd / rate.factor)), 1.0)
         shared = parent.shared.model_copy(update={"rise_share": doubt})
         fitted = fitted.model_copy(update={"rate_factor": rate.factor, "shared": shared})
@@ -175,7 +177,7 @@ def _local_variation(series: Series, of_parent: Variation) -> Variation:
 
 def _from_repeats(
     series: Series, pairs: Pairs, errors: Floats, slopes: Floats, fitted: Calibration
-) -> Estimate:
+) -> RateFactor:
     """One Newton step towards no mean error in logarithms, where noise cancels however large it is."""
     step = errors.sum() / slopes.sum()
     factor, sites = fitted.rate_factor + step, series.site_count(pairs)
@@ -185,10 +187,10 @@ def _from_repeats(
     # With few survey years, one that read high passes for fast growth.
     years = max(np.unique(np.rint(series.clock_years)).size - 1, 1)
     of_years = fitted.shared.survey_sd * pairs.size / slopes.sum() / years**0.5
-    return Estimate(float(factor), float(np.hypot(max(sampling, least), of_years)))
+    return RateFactor(float(factor), float(np.hypot(max(sampling, least), of_years)))
 
 
-def _from_ages(aged: Aged) -> Estimate:
+def _from_ages(aged: Aged) -> RateFactor:
     """A line from the parent's rise to the readings, whose intercept is a new local surface."""
     design, sites = np.array([aged.new_wear, aged.rise]), np.unique(aged.site).size
     residuals = aged.wear - np.linalg.lstsq(design.T, aged.wear, rcond=None)[0] @ design
@@ -197,17 +199,17 @@ def _from_ages(aged: Aged) -> Estimate:
     covariance = np.linalg.inv(design @ design.T / variance + np.diag([_NEW_SURFACES_SD**-2, 1e-6]))
     _, factor = covariance @ (design @ aged.wear / variance + [_NEW_SURFACES_SD**-2, 0])
     # Old roads that are still there are the ones that lasted.
-    return Estimate(float(factor), float(np.hypot(covariance[1, 1] ** 0.5, 0.15 * factor)))
+    return RateFactor(float(factor), float(np.hypot(covariance[1, 1] ** 0.5, 0.15 * factor)))
 
 
-def _shrunk(estimates: list[Estimate]) -> Estimate:
+def _shrunk(estimates: list[RateFactor]) -> RateFactor:
     """The posterior's geometric mean, and its spread about that."""
     logs = np.square(np.log(_FACTORS) / _NETWORKS_SD) + sum(
         np.square((_FACTORS - x.factor) / x.sd) for x in estimates
     )
     weights = np.exp((logs.min() - logs) / 2)
     middle = float(np.exp(np.average(np.log(_FACTORS), weights=weights)))
-    return Estimate(middle, float(np.average(np.square(_FACTORS - middle), weights=weights) ** 0.5))
+    return RateFactor(middle, float(np.average(np.square(_FACTORS - middle), weights=weights) ** 0.5))
 
 
 def _spread_factor(distances: Floats, widths: Floats, added_noise: float, sections: int, sites: int) -> float:

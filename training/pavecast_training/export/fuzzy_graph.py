@@ -13,7 +13,6 @@ from pavecast.fuzzy.descriptor import (
     RULE_STRENGTHS,
     Descriptor,
     Feed,
-    Outcome,
     Span,
     degrees_name,
     descriptor_file,
@@ -40,12 +39,6 @@ def fuzzy_files(stem: str, descriptor: Descriptor) -> dict[str, bytes]:
         graph_file(stem): descriptor_graph(descriptor),
         descriptor_file(stem): descriptor.model_dump_json(indent=1).encode() + b"\n",
     }
-
-
-def bare_descriptor(system: SugenoSystem) -> Descriptor:
-    """The system with nothing around it: its graph takes x1, x2, ... and gives y."""
-    feeds = tuple(Feed(column=f"x{number}") for number in range(1, len(system.inputs) + 1))
-    return Descriptor(system=system, feeds=feeds, outcome=Outcome(name="y", unit=""))
 
 
 def descriptor_graph(descriptor: Descriptor) -> bytes:

@@ -23,7 +23,7 @@ class Statistics(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Family:
+class PublishedSurface:
     """One surface in the paper's units. `equation` holds the slopes on age and load, then the intercept."""
 
     load_column: str
@@ -39,7 +39,7 @@ class Family:
 
 # Equations 1 and 2, Table 2 ("All Data"), and the regressions' columns of Table 6.
 FAMILIES = {
-    "dbst": Family(
+    "dbst": PublishedSurface(
         load_column="cumulative_esal",
         load_name="CESAL",
         equation=(0.259, 0.038, 3.006),
@@ -50,7 +50,7 @@ FAMILIES = {
         iri=Statistics(2.20, 8.91, 5.09, 1.44),
         regression_scores={"rows": 215, "r2": 0.892, "mae": 0.336, "rmspe_percent": 9.626},
     ),
-    "ac": Family(
+    "ac": PublishedSurface(
         load_column="annual_esal",
         load_name="YESAL",
         equation=(0.203, 0.123, 1.782),
@@ -92,7 +92,7 @@ def equations_bundle() -> Bundle:
     return Bundle.sealed(card, files)
 
 
-def _equation(surface: str, family: Family) -> Descriptor:
+def _equation(surface: str, family: PublishedSurface) -> Descriptor:
     age, load = family.age, family.load
     system = SugenoSystem(
         name=surface,

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from pavecast.columns import Floats
-from pavecast_training.roughness.laos import ESALS_A_PAPER_UNIT, FAMILIES, Family, Statistics
+from pavecast_training.roughness.laos import ESALS_A_PAPER_UNIT, FAMILIES, PublishedSurface, Statistics
 
 # Of the scatter about the equation, this share of the variance stays with a section from survey to survey.
 _SECTION_SHARE = 0.6
@@ -19,7 +19,7 @@ def laos_table(seed: int) -> pl.DataFrame:
     return pl.concat(_surveys(surface, family, random) for surface, family in FAMILIES.items())
 
 
-def _surveys(surface: str, family: Family, random: np.random.Generator) -> pl.DataFrame:
+def _surveys(surface: str, family: PublishedSurface, random: np.random.Generator) -> pl.DataFrame:
     section = np.sort(np.arange(family.surveys) % family.sections)
     first_age = random.uniform(0, 9, family.sections)[section]
     visit = np.arange(section.size) - np.searchsorted(section, section)

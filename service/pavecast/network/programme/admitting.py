@@ -10,7 +10,7 @@ from pavecast.jobs.plan.commitments import commitments, decided_works
 from pavecast.jobs.plan.job import PlanJob
 from pavecast.jobs.plan.options import PlanOptions
 from pavecast.jobs.traffic import lane_traffic
-from pavecast.network.programme.network import Network, kinds_of_work
+from pavecast.network.programme.network import RoadNetwork, kinds_of_work
 from pavecast.results import FLAG_MEANINGS, Flag, Results
 
 # A smaller plan costs about as much to set up as one of this size.
@@ -34,7 +34,7 @@ def admitted(
     row_numbers: Codes,
     options: PlanOptions,
     largest: float,
-) -> tuple[Network, Codes, list[str]]:
+) -> tuple[RoadNetwork, Codes, list[str]]:
     """The network, its rows among the sections, and notes. Its order does not depend on that of the rows."""
     outlook, forecast = results.outlook, job.forecast
     assert outlook is not None
@@ -81,7 +81,7 @@ def admitted(
         if count := np.count_nonzero(results.flags[rows] & int(flag)):
             notes.append(f"{flag.name.lower()} ({count:,}): {FLAG_MEANINGS[flag]}")
     parts = outlook.take(rows), length_km[rows], traffic[rows], committed, kinds
-    return Network(*parts, options.years, options.discount_percent), rows, notes
+    return RoadNetwork(*parts, options.years, options.discount_percent), rows, notes
 
 
 def _relative_traffic(sections: Sections, is_planned: Mask) -> tuple[Floats, list[str]]:

@@ -4,13 +4,13 @@ import numpy as np
 
 from pavecast.columns import Codes, Labels, Sections
 from pavecast.jobs.plan.options import PlanOptions
-from pavecast.network.programme.network import NO_WORK, Network
+from pavecast.network.programme.network import NO_WORK, RoadNetwork
 from pavecast.network.programme.outcome import Works
 from pavecast.results import Column
 
 
 def works_table(
-    network: Network, works: Works, sections: Sections, row_numbers: Codes, options: PlanOptions
+    network: RoadNetwork, works: Works, sections: Sections, row_numbers: Codes, options: PlanOptions
 ) -> dict[str, Column]:
     """By year. Committed works come first, and then the best value for money."""
     cost = network.costs[works.kind, works.row]

@@ -45,7 +45,7 @@ def kinds_of_work(treatments: Sequence[Treatment], committed: Commitments) -> li
 
 
 @dataclass(frozen=True)
-class Network:
+class RoadNetwork:
     """`outlook` runs on past the last year of works. `traffic` is relative to the usual section's."""
 
     outlook: Outlook
@@ -60,9 +60,9 @@ class Network:
     def size(self) -> int:
         return self.length_km.size
 
-    def take(self, rows: slice | Codes) -> "Network":
+    def take(self, rows: slice | Codes) -> "RoadNetwork":
         parts = self.outlook.take(rows), self.length_km[rows], self.traffic[rows], self.committed.take(rows)
-        return Network(*parts, self.kinds, self.years, self.discount_percent)
+        return RoadNetwork(*parts, self.kinds, self.years, self.discount_percent)
 
     @cached_property
     def discounts(self) -> Floats:

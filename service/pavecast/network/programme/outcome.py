@@ -13,7 +13,7 @@ from pavecast.jobs.forecast.distribution import Z_90, mean_wear
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.forecast.outlook import expected_if_untreated
 from pavecast.jobs.forecast.state import Curve
-from pavecast.network.programme.network import NO_WORK, Network, Schedule
+from pavecast.network.programme.network import NO_WORK, RoadNetwork, Schedule
 from pavecast.network.summary import NetworkSummary
 from pavecast.network.totals import Total, Weights
 from pavecast.results import Results
@@ -33,8 +33,8 @@ class Works(NamedTuple):
     benefit: Floats
 
 
-class Outcome:
-    def __init__(self, network: Network, programme: Schedule) -> None:
+class ProgrammeOutcome:
+    def __init__(self, network: RoadNetwork, programme: Schedule) -> None:
         self._network, self._programme = network, programme
         curve = Curve(*(values.copy() for values in network.outlook.untreated.arrays))
         self._surfaces = network.outlook.surveyed.surface_codes[:, None].repeat(network.years + 1, axis=1)

@@ -15,10 +15,10 @@ from pavecast.jobs.plan.options import PlanOptions
 from pavecast.network.programme.admitting import admitted
 from pavecast.network.programme.holding import least_that_holds
 from pavecast.network.programme.listing import works_table
-from pavecast.network.programme.network import NO_WORK, Network
-from pavecast.network.programme.outcome import Outcome
+from pavecast.network.programme.network import NO_WORK, RoadNetwork
+from pavecast.network.programme.outcome import ProgrammeOutcome
 from pavecast.network.programme.sequences import Sequencer
-from pavecast.network.programme.solver import Choice, choose
+from pavecast.network.programme.solver import Solution, choose
 from pavecast.results import Column, Results
 from pavecast.wear import IRI
 
@@ -54,19 +54,21 @@ def plan(
     totals = options.model_copy(update={"threshold": threshold}).forecast(options.years)
     rating = Rating(bands, [IRI.name], job.forecast.surfaces) if bands else None
 
-    def scenario(name: str, budgets: Floats, outcome: Outcome, gap: float | None) -> list[SummaryRow]:
+    def scenario(
+        name: str, budgets: Floats, outcome: ProgrammeOutcome, gap: float | None
+    ) -> list[SummaryRow]:
         whole = {"benefit": float(outcome.works.benefit.sum()), "most_left_to_gain_percent": gap}
         return [
             {"scenario": name} | _when(year, options) | {"budget": float(budgets[year])} | row | whole
             for year, row in enumerate(outcome.years(totals, rating))
         ]
 
-    nothing = Outcome(network, np.full_like(network.committed_kinds, NO_WORK))
+    nothing = ProgrammeOutcome(network, np.full_like(network.committed_kinds, NO_WORK))
     summary, outcomes = scenario(DO_NOTHING, np.zeros(options.years + 1), nothing, None), []
     for text in dict.fromkeys(text.strip() for text in (options.budget, *options.compare)):
         budgets = planner.budgets(text)
         choice = planner.chosen(tuple(budgets))
-        outcomes.append(outcome := Outcome(network, choice.programme))
+        outcomes.append(outcome := ProgrammeOutcome(network, choice.programme))
         gap_percent = round(100 * (1 - choice.benefit / choice.bound), 3) if choice.bound else 0.0
         summary += scenario(text, budgets, outcome, gap_percent)
         notes += planner.cautions(text, budgets)
@@ -75,7 +77,7 @@ def plan(
 
 
 class _Planner:
-    def __init__(self, network: Network, options: PlanOptions) -> None:
+    def __init__(self, network: RoadNetwork, options: PlanOptions) -> None:
         self._network, self._options, self._sequencer = network, options, Sequencer(network)
         self._committed = network.spending(network.committed_kinds).sum(axis=1).round(2)
         self.chosen = cache(self._choose)
@@ -114,7 +116,7 @@ class _Planner:
             f"no year has over {left:,.2f} to spend. A budget is for one year, in the money of cost_per_km"
         ]
 
-    def _choose(self, budgets: tuple[float, ...]) -> Choice:
+    def _choose(self, budgets: tuple[float, ...]) -> Solution:
         return choose(self._network, self._sequencer, np.array(budgets))
 
     def _holding(self) -> float:
@@ -127,7 +129,7 @@ class _Planner:
                 if roughly
                 else self.chosen(tuple(budgets))
             )
-            means = Outcome(network, choice.programme).mean_m_km(network.length_km)
+            means = ProgrammeOutcome(network, choice.programme).mean_m_km(network.length_km)
             return float(means[-1] - means[0])
 
         guess = _SHARE_TREATED_A_YEAR * network.costs[:-1].min(axis=0).sum()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pavecast.columns import Codes, Floats, Mask
 from pavecast.jobs.forecast.distribution import mean_wear
 from pavecast.jobs.forecast.state import Curve
-from pavecast.network.programme.network import NO_WORK, Network, Schedule
+from pavecast.network.programme.network import NO_WORK, RoadNetwork, Schedule
 
 LEAST_YEARS_BETWEEN_WORKS = 3
 # Few enough that the work on them stays in the processor's cache.
@@ -39,7 +39,7 @@ class _Life(NamedTuple):
 
 
 class Sequencer:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: RoadNetwork) -> None:
         starts = range(0, network.size, _SECTIONS_A_PART)
         self._parts = [_Part(network.take(slice(start, start + _SECTIONS_A_PART))) for start in starts]
         # The cost of each kind's cheapest use that is not committed; infinite if it suits nothing.
@@ -52,7 +52,7 @@ class Sequencer:
 
 
 class _Part:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: RoadNetwork) -> None:
         self._network, self._committed = network, network.committed_kinds
         self._years, self._codes = range(1, network.years + 1), range(len(network.kinds))
         self._levels = {

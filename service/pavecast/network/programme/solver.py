@@ -12,7 +12,7 @@ import highspy
 import numpy as np
 
 from pavecast.columns import Codes, Floats
-from pavecast.network.programme.network import NO_WORK, Network, Schedule
+from pavecast.network.programme.network import NO_WORK, RoadNetwork, Schedule
 from pavecast.network.programme.sequences import Sequencer, Sequences
 
 _GROUPS, _MOST_ROUNDS = 256, 150
@@ -25,7 +25,7 @@ _MOST_NEAR_THE_MARGIN, _MOST_BRANCHES = 600, 200
 _FEW_WORKS, _SHAKES = 2000, 30
 
 
-class Choice(NamedTuple):
+class Solution(NamedTuple):
     """`benefit` is the loss saved over committed works alone. No programme saves more than `bound`."""
 
     programme: Schedule
@@ -33,19 +33,19 @@ class Choice(NamedTuple):
     bound: float
 
 
-def choose(network: Network, sequencer: Sequencer, budgets: Floats, *, roughly: bool = False) -> Choice:
+def choose(network: RoadNetwork, sequencer: Sequencer, budgets: Floats, *, roughly: bool = False) -> Solution:
     """`budgets` is for each year from 0, and covers the committed works. `roughly` only comes near them."""
     search = _Search(network, sequencer, budgets)
     if search.most_benefit <= 0:
-        return Choice(search.found[0].programme, 0.0, 0.0)
+        return Solution(search.found[0].programme, 0.0, 0.0)
     if search.fits(unlimited := search.found[1]):
-        return Choice(unlimited.programme, search.most_benefit, search.most_benefit)
+        return Solution(unlimited.programme, search.most_benefit, search.most_benefit)
     shares = search.mixed()
     return search.as_choice(search.main(shares) if roughly else search.settled(shares))
 
 
 class _Search:
-    def __init__(self, network: Network, sequencer: Sequencer, budgets: Floats) -> None:
+    def __init__(self, network: RoadNetwork, sequencer: Sequencer, budgets: Floats) -> None:
         self._network, self._sequencer, self._budgets = network, sequencer, budgets
         self._free = (budgets - network.spending(network.committed_kinds).sum(axis=1)).round(2)
         self._groups = np.arange(network.size) % _GROUPS
@@ -85,9 +85,9 @@ class _Search:
         """Each group's largest share."""
         return self._of_rounds(shares.argmax(axis=0)[self._groups], np.arange(self._network.size))
 
-    def as_choice(self, sequences: Sequences) -> Choice:
+    def as_choice(self, sequences: Sequences) -> Solution:
         benefit = float(self._benefits(sequences).sum())
-        return Choice(sequences.programme, benefit, max(self._bound, benefit))
+        return Solution(sequences.programme, benefit, max(self._bound, benefit))
 
     def settled(self, shares: Floats) -> Sequences:
         """Each section keeps its group's main sequence, but for those that the integer programme decides."""
