@@ -1,7 +1,7 @@
 """A bundle in memory, and reading one from its folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -20,6 +20,8 @@ class Bundle:
 
     card: Card
     files: Mapping[str, bytes]
+    # The folder's page for people, if it has one. It is no part of the model's version.
+    report: bytes | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def sealed(cls, card: Card, files: Mapping[str, bytes]) -> Self:
@@ -32,7 +34,8 @@ class Bundle:
         """Read and verify a bundle, or say by name what is wrong with it."""
         try:
             card = _verified_card((folder / CARD_FILE).read_bytes())
-            return cls(card, {name: _verified_file(folder, name, card) for name in card.files})
+            files, report = {x: _verified_file(folder, x, card) for x in card.files}, folder / "report.html"
+            return cls(card, files, report.read_bytes() if report.is_file() else None)
         except OSError as error:
             reason = f"{Path(error.filename).name} cannot be read ({error.strerror})"
         except orjson.JSONDecodeError:

@@ -54,6 +54,9 @@ class TableOptions(pydantic.BaseModel):
     csv_formulas: Literal["escape", "keep"] = pydantic.Field(
         "escape", description="Whether CSV text that a spreadsheet would run gets an apostrophe before it."
     )
+    written_units: Literal["metric", "us"] = pydantic.Field(
+        "metric", description="With us, results written as a table are in in/mi, inches and miles."
+    )
     reading: str | None = pydantic.Field(
         None, description="A saved reading, as JSON. Other options come before its own."
     )

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 from pavecast.bundles.card import Card
 from pavecast.jobs.contract import Job, Options, Summary
+from pavecast.tables.us_units import us_name
 
 # A result workbook's sheets, in order. Programs read the first, and it opens on the second.
 RESULTS, ANSWERS, YEARS, TOTALS, ABOUT = "Results", "Answers", "Years", "Totals", "About"
@@ -22,6 +23,7 @@ class Report:
     job: Job[Any]
     options: Options
     summary: Summary | None
+    units: Literal["metric", "us"] = "metric"
 
     def about(self) -> dict[str, str]:
         facts = {
@@ -42,6 +44,7 @@ class Report:
         own = {
             self.options.result_name(output.name) + end for output in self.job.outputs for end in ("", "_y0")
         }
+        own |= set(map(us_name, own)) if self.units == "us" else set()
         return names[next((at for at, name in enumerate(names) if name in own), 0) :]
 
     def answers_among(self, names: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from pavecast.columns import Sections
 from pavecast.errors import InputError
 from pavecast.fields import plain_name
 from pavecast.tables.headers import header_keys, squashed
-from pavecast.tables.options import TableOptions
+from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.table import Table
 
 # Other constants, like a sheet or a survey date, are true of the sections alone.
@@ -23,8 +23,8 @@ class SideTable(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def read(cls, table: Table, title: str) -> "SideTable":
-        sections = table.surveyed().sections
+    def read(cls, table: Table, title: str, limits: TableLimits | None = None) -> "SideTable":
+        sections = table.surveyed(limits).sections
         return cls(sections, table.headers, [f"{title}: {note}" for note in table.notes()])
 
 

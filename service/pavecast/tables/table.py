@@ -73,9 +73,9 @@ class Table:
         self.hold(limits)
         return self.reader.read(next(self.chunks))
 
-    def surveyed(self) -> Batch:
+    def surveyed(self, limits: TableLimits | None = None) -> Batch:
         """The whole table. A wide report comes a direction at a time, less its unmeasured lanes."""
-        batch = self.whole(TableLimits())
+        batch = self.whole(limits or TableLimits())
         if not self.reader.wide:
             return batch
         sections = batch.sections

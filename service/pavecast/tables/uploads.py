@@ -2,10 +2,12 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO
+from contextlib import suppress
+from typing import Any, BinaryIO
 
 import polars as pl
 
+from pavecast.errors import InputError
 from pavecast.jobs.contract import Summary
 from pavecast.results import Results
 from pavecast.tables.formats import Format
@@ -15,6 +17,8 @@ from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.reader import Batch
 from pavecast.tables.report import Report
+from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table
+from pavecast.tables.sinks.records import split_geometry
 from pavecast.tables.sources.opening import open_source
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import Table
@@ -25,12 +29,36 @@ def read_upload(
     content: bytes, form: Format, wanted: Wanted, options: TableOptions, limits: TableLimits
 ) -> Batch:
     """The whole table with its notes."""
-    file, vocabulary = io.BufferedReader(io.BytesIO(content)), vocabulary_of(wanted.fields, options.column)
-    table = Table(open_source(file, form, vocabulary, options, limits), wanted, options)
+    table = _opened(content, form, wanted, options, limits)
     batch = table.whole(limits)
     table.reader.refuse_if_all_other_lanes()
     batch.origin, batch.notes, batch.reading = table.origin, table.notes(), table.reader.reading
     return batch
+
+
+def read_side_upload(
+    content: bytes, form: Format, name: str, wanted: Wanted, options: TableOptions, limits: TableLimits
+) -> SideTable:
+    """`options` are the sections' own, and `name` is put before each note and error."""
+    title = f"The {name} table"
+    with errors_named(title):
+        table = _opened(content, form, wanted, for_a_side_table(options), limits)
+        return SideTable.read(table, title, limits)
+
+
+def shapes_of(upload: Batch, options: TableOptions) -> list[Any]:
+    """Each row's GeoJSON geometry, or none at all. One that cannot be read must not stop a forecast."""
+    with suppress(InputError):
+        shapes = list(split_geometry(upload.kept, upload.origin, options)[1])
+        return shapes if any(shapes) else []
+    return []
+
+
+def _opened(
+    content: bytes, form: Format, wanted: Wanted, options: TableOptions, limits: TableLimits
+) -> Table:
+    file, vocabulary = io.BufferedReader(io.BytesIO(content)), vocabulary_of(wanted.fields, options.column)
+    return Table(open_source(file, form, vocabulary, options, limits), wanted, options)
 
 
 def write_results(

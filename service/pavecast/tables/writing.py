@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
 from pavecast.tables.sinks.records import write_geojson, write_json_lines
 from pavecast.tables.sources.source import Origin
+from pavecast.tables.us_units import in_us_units
 
 
 def write_table(frame: pl.DataFrame, path: Path | None, options: TableOptions | None = None) -> None:
@@ -36,6 +38,8 @@ def write_frames(
     report: Report | None = None,
 ) -> None:
     """There is at least one frame, and all have the same columns."""
+    if options.written_units == "us":
+        frames = (in_us_units(x, report.results_among(x.columns) if report else x.columns) for x in frames)
     if origin.geometry and form.name in ("csv", "tsv", "xlsx", "jsonl"):
         frames = map(origin.geometry.with_wkt, frames)
     try:
@@ -60,7 +64,7 @@ def _write(
             # Only a workbook pays for the workbook library's start-up.
             from pavecast.tables.sinks.workbook import write_workbook
 
-            write_workbook(frames, file, origin, report)
+            write_workbook(frames, file, origin, report and replace(report, units=options.written_units))
         case "gpkg":
             from pavecast.tables.sinks.layers import write_geopackage
 

@@ -154,6 +154,10 @@ def _model_paths(endpoints: Endpoints) -> Schema:
             "get": _operation("Models", "get_card", "A model's card", card) | _in_path(name=name)
         },
     }
+    if reported := [name for name, bundle in endpoints.bundles.items() if bundle.report]:
+        report = _operation("Models", "get_report", "A model's training report", TEXT)
+        report["responses"]["200"]["content"] = {"text/html": {}}
+        paths["/v1/models/{name}/report"] = {"get": report | _in_path(name=reported[0])}
     fuzzy = [name for name, model in endpoints.models.items() if model.card.kind == "iri"]
     if not fuzzy:
         return paths

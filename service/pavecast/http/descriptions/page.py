@@ -1,8 +1,9 @@
 """Serves the web page. Its files hold no data, so a browser may load them before it has a key."""
 
 from pathlib import Path
+from typing import Any
 
-from litestar import Response, get
+from litestar import Request, Response, get
 from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath
@@ -31,7 +32,10 @@ def page_routes() -> list[HTTPRouteHandler]:
         return served("index.html")
 
     @get("/schema", opt=OPEN)
-    async def reference() -> Response[bytes]:
+    async def reference(request: Request[Any, Any, Any]) -> Response[bytes]:
+        # The page's relative addresses would be looked for under /schema/.
+        if request.scope["raw_path"].endswith(b"/"):
+            return Response(b"", status_code=308, headers={"location": "../schema"})
         return served("reference.html")
 
     @get("/web/{file:str}", opt=OPEN)

@@ -16,16 +16,22 @@ from pavecast.http.descriptions.openapi import openapi_document
 from pavecast.http.descriptions.schemas import job_description
 from pavecast.http.gateway import metrics as prometheus
 from pavecast.http.inference import v2
-from pavecast.http.inference.endpoints import Endpoints
+from pavecast.http.inference.endpoints import Endpoint, Endpoints
 from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
 from pavecast.http.inference.v1 import JsonRequest
 from pavecast.http.replies import JSON
 from pavecast.jobs.rules import explain
+from pavecast.tables.units import name_in, unit_in_words, units_of
 
 # Routes with this option need no key.
 OPEN = {"open": True}
 _LISTED = {"name", "version", "kind", "description", "synthetic"}
 _SYSTEM_SUFFIX = descriptor_file("")
+# A model's folder may come from anyone, so its report runs no script and is kept from the page's API key.
+_REPORT_HEADERS = {
+    "content-security-policy": "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:",
+    "x-content-type-options": "nosniff",
+}
 
 Json = dict[str, Any]
 
@@ -59,8 +65,14 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
     @get("/v1/models/{name:str}")
     async def card(name: FromPath[str]) -> Json:
         model = endpoints.model(name)
-        jobs = {job: job_description(endpoints.get(name, job)) for job in model.job_names}
-        return model.card.model_dump(mode="json") | {"jobs": jobs}
+        jobs = {job: _described(endpoints.get(name, job)) for job in model.job_names}
+        return model.card.model_dump(mode="json") | {"jobs": jobs, "has_report": bool(model.bundle.report)}
+
+    @get("/v1/models/{name:str}/report")
+    async def report(name: FromPath[str]) -> Response[bytes]:
+        if not (page := endpoints.model(name).bundle.report):
+            raise UnknownModelError(f"{name} has no report; training writes one beside the model")
+        return Response(page, media_type="text/html", headers=_REPORT_HEADERS)
 
     @get("/v1/models/{name:str}/fis/{surface:str}")
     async def fuzzy_system(name: FromPath[str], surface: FromPath[str]) -> Response[bytes]:
@@ -88,7 +100,19 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
     async def schema() -> Response[bytes]:
         return Response(document(), media_type=JSON)
 
-    return [listing, card, fuzzy_system, rules, schema]
+    return [listing, card, report, fuzzy_system, rules, schema]
+
+
+def _described(endpoint: Endpoint) -> Json:
+    """With `readings`: each name that the option `column` can give a header, in each of the field's units."""
+    fields = endpoint.reader.fields.values()
+    readings = [
+        {"name": name_in(field, unit), "field": field.name, "unit": unit_in_words(field, unit) or None}
+        for field in fields
+        for unit in units_of(field)
+    ]
+    side_tables = {name: [field.name for field in own] for name, own in endpoint.job.side_tables.items()}
+    return job_description(endpoint) | {"readings": readings, "side_tables": side_tables}
 
 
 def open_inference_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from litestar.datastructures import Accept
 
 from pavecast.errors import quoted
+from pavecast.http.encodings.form_files import FORM
 from pavecast.http.replies import JSON, HttpError
 from pavecast.tables.formats import BY_MEDIA_TYPE, CSV, FORMATS, READ_ONLY_MEDIA_TYPES, Format
 
@@ -20,7 +21,7 @@ def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format |
     sent = content_type.decode("latin-1").partition(";")[0].strip().lower()
     if sent in _TAKEN_AS_JSON:
         sent = JSON
-    elif sent in READ_ONLY_MEDIA_TYPES:
+    elif sent in (*READ_ONLY_MEDIA_TYPES, FORM):
         sent = CSV.media_type
     elif sent not in BY_MEDIA_TYPE:
         raise HttpError(415, f"Content-Type {quoted(sent)} cannot be read; use {', '.join(MEDIA_TYPES)}")
@@ -33,6 +34,13 @@ def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format |
     header = Message()
     header["content-type"] = content_type.decode("latin-1")
     return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted), header.get_content_charset()
+
+
+def form_boundary(content_type: bytes) -> str | None:
+    """None unless the body is a form."""
+    header = Message()
+    header["content-type"] = content_type.decode("latin-1")
+    return header.get_boundary("") if header.get_content_type() == FORM else None
 
 
 def compression(content_encoding: bytes) -> str | None:

@@ -35,6 +35,8 @@ class Call:
     json_length: int | None = None
     charset: str | None = None
     compression: str | None = None
+    # Set where the body is a form of several files.
+    boundary: str | None = None
 
 
 class Request(ABC):

@@ -1,12 +1,14 @@
 """Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from pavecast.checks import check
 from pavecast.columns import Codes, Labels, Sections
 from pavecast.errors import InputError
 from pavecast.http.encodings import json_results
+from pavecast.http.encodings.form_files import FormFile, form_files
 from pavecast.http.encodings.json_nesting import check_nesting
 from pavecast.http.encodings.json_results import Ids, Part, as_list, dump
 from pavecast.http.encodings.json_sections import parse_json, take_table
@@ -28,6 +30,8 @@ class V1Request(Request):
     wanted: Format | None
     layout = "rows"
     upload: "Batch | None" = None
+    # Those that came as files.
+    side_tables: Mapping[str, Sections] = MappingProxyType({})
 
     def encode(self, sections: Sections, parts: Iterator[Part], out: BinaryIO) -> Reply:
         delivery, endpoint = self.choices.delivery, self.endpoint
@@ -54,16 +58,33 @@ class V1Request(Request):
             yield "plan" if delivery.plan else "summary", self.summary.rows()
             if self.job.name == "lanes":
                 yield "plan_totals", self.summary.rows(whole_network=True)
+            elif self.choices.job.group_column:
+                yield "network_summary", self.summary.rows(whole_network=True)
         if delivery.echo:
             check(sections, self.job.fields)
             numbers = {} if self.row_numbers is None else {"row": as_list(self.row_numbers)}
             yield "sections", numbers | self._as_read(sections)
             if self.surveys is not None:
                 yield "surveys", self._as_read(self.surveys.take(~self.surveys.faults.failed))
+            if self.upload is not None:
+                yield from self._only_in_files(self.upload)
         if (notes := self._notes()) or self.upload is not None:
             yield "notes", notes
         if self.upload is not None:
             yield "reading", self.upload.reading().as_data()
+
+    def _only_in_files(self, upload: "Batch") -> Iterator[tuple[str, Any]]:
+        from pavecast.tables.uploads import shapes_of
+
+        if shapes := shapes_of(upload, self.choices.table):
+            yield "geometry", shapes
+        good = {name: table.take(~table.faults.failed) for name, table in self.side_tables.items()}
+        if good:
+            columns = {name: table.labels | table.numbers for name, table in good.items()}
+            yield (
+                "side_tables",
+                {name: {k: as_list(x) for k, x in own.items()} for name, own in columns.items()},
+            )
 
     def _notes(self) -> list[str]:
         of_summary = self.summary.notes() if self.summary else ()
@@ -142,8 +163,7 @@ class FileRequest(V1Request):
         from pavecast.tables.layout import Wanted
         from pavecast.tables.uploads import read_upload
 
-        if form in (GEOJSON, JSON_LINES):
-            check_nesting(call.body, endpoint.settings.max_nesting)
+        files, call.body = _files_in(call, form, endpoint), b""
         self.endpoint, self.job, self.wanted = endpoint, endpoint.job, call.wanted
         self.choices = endpoint.choices(call.query, {})
         table = self.choices.table
@@ -151,10 +171,29 @@ class FileRequest(V1Request):
             table = table.model_copy(
                 update={"encoding": TableOptions.of({"encoding": call.charset}).encoding}
             )
-        content, call.body = call.body, b""
-        wanted = Wanted.by(endpoint.job, self.choices.job)
-        self.upload: Batch = read_upload(content, form, wanted, table, endpoint.settings.table_limits)
+        (own,) = files.pop("sections")
+        table, notes = self._join(files, table) if files else (table, [])
+        wanted = Wanted.by(self.job, self.choices.job)
+        self.upload: Batch = read_upload(*own, wanted, table, endpoint.settings.table_limits)
+        self.upload.notes += notes
         self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
+
+    def _join(
+        self, files: Mapping[str, list[FormFile]], table: TableOptions
+    ) -> tuple[TableOptions, list[str]]:
+        """Give the job its side tables. Returns the options that then read the sections, and any notes."""
+        from pavecast.tables.layout import Wanted
+        from pavecast.tables.side_tables import beside_side_tables
+        from pavecast.tables.uploads import read_side_upload
+
+        limits, fields = self.endpoint.settings.table_limits, self.job.side_tables
+        read = {
+            name: [read_side_upload(*file, name, Wanted(fields[name]), table, limits) for file in several]
+            for name, several in files.items()
+        }
+        self.side_tables, table, notes = beside_side_tables(table, read)
+        self.job = self.job.with_tables(self.side_tables)
+        return table, notes
 
     def sections(self) -> tuple[Sections, Ids]:
         return self.upload.sections, None if self.wanted else self.upload.ids()
@@ -165,6 +204,16 @@ class FileRequest(V1Request):
     def keep_only(self, rows: Codes, sections: Sections) -> None:
         super().keep_only(rows, sections)
         self.upload = self.upload.answered(rows, sections)
+
+
+def _files_in(call: Call, form: Format, endpoint: Endpoint) -> dict[str, list[FormFile]]:
+    files = {"sections": [FormFile(call.body, form)]}
+    if call.boundary is not None:
+        files = form_files(call.body, call.boundary, ("sections", *endpoint.job.side_tables))
+    for file in (file for several in files.values() for file in several):
+        if file.form in (GEOJSON, JSON_LINES):
+            check_nesting(file.content, endpoint.settings.max_nesting)
+    return files
 
 
 def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:

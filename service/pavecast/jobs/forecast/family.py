@@ -133,7 +133,13 @@ class FamilyCurves:
         return iri.reshape(-1, elapsed_years.shape[1])
 
     def _flags(self, state: State, elapsed_years: Floats) -> FlagBits:
-        outside = self.system.extrapolated(self._columns(state, elapsed_years))
+        columns = self._columns(state, elapsed_years)
+        # No survey is made on the day of surfacing, but every road in the data started from it.
+        is_new = (state.inputs["age_years"][:, None] + elapsed_years).ravel() == 0
+        for feed in self.system.descriptor.feeds:
+            if feed.trained and feed.column in ("age_years", "cumulative_esal"):
+                columns[feed.column] = np.where(is_new, feed.trained[0], columns[feed.column])
+        outside = self.system.extrapolated(columns)
         flags: FlagBits = outside.reshape(-1, elapsed_years.shape[1]) * _EXTRAPOLATED
         return flags
 

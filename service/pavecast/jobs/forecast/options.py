@@ -10,6 +10,7 @@ from pavecast.errors import InputError, Problem
 from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, MAX_FORECAST_YEARS, Field, plain_name
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.conditions import BANDS_ACCEPTED, Bands
+from pavecast.jobs.measures import IriOption, RutOption
 from pavecast.wear import INDICES, IRI, Index
 
 TRAFFIC_GROWTH = FIELDS["traffic_growth_percent"]
@@ -39,6 +40,11 @@ def _default_for(field: Field) -> Any:
     return pydantic.Field(None, ge=field.low, le=field.high, description=description)
 
 
+def _iri_default_for(field: Field) -> Any:
+    description = f"{field.description}, in m/km or as `170 in/mi`. A row's own value comes first."
+    return pydantic.Field(None, description=description)
+
+
 def _limit(index: Index) -> Any:
     side = "at or above" if index.step > 0 else "at or below"
     description = f"Say when {index.title} is {side} this, in {index.unit}."
@@ -57,13 +63,15 @@ def _indices_among(options: "ForecastOptions", known: tuple[str, ...]) -> tuple[
 
 class ForecastOptions(Options):
     years: int = pydantic.Field(10, ge=1, le=MAX_FORECAST_YEARS, description="How many years to forecast.")
-    threshold: float | None = pydantic.Field(
-        None, ge=IRI_MIN_M_KM, le=IRI_MAX_M_KM, description="Say when each section reaches this IRI, in m/km."
+    threshold: IriOption = pydantic.Field(
+        None, description="Say when each section reaches this IRI, in m/km or as `170 in/mi`."
     )
     indices: tuple[str, ...] = pydantic.Field(
         (), description="What to forecast, such as iri_m_km,rut_mm. By default IRI, and any that has a limit."
     )
-    limit_rut_mm: float | None = _limit(INDICES["rut_mm"])
+    limit_rut_mm: RutOption = pydantic.Field(
+        None, description="Say when rut depth is at or above this, in mm or as `0.4 in`."
+    )
     limit_crack_pct: float | None = _limit(INDICES["crack_pct"])
     limit_crack_index: float | None = _limit(INDICES["crack_index"])
     limit_ravelling_pct: float | None = _limit(INDICES["ravelling_pct"])
@@ -84,8 +92,8 @@ class ForecastOptions(Options):
     )
     traffic_growth_percent: float | None = _default_for(TRAFFIC_GROWTH)
     treatment_year: int | None = _default_for(TREATMENT_YEAR)
-    trigger_iri_m_km: float | None = _default_for(TRIGGER)
-    treated_iri_m_km: float | None = _default_for(TREATED_IRI)
+    trigger_iri_m_km: IriOption = _iri_default_for(TRIGGER)
+    treated_iri_m_km: IriOption = _iri_default_for(TREATED_IRI)
     treated_surface: str | None = _default_for(TREATED_SURFACE)
 
     @pydantic.field_validator("bands", mode="before")

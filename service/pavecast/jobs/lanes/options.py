@@ -9,6 +9,7 @@ from pavecast.errors import InputError, Problem
 from pavecast.fields import FIELDS, LANE_INDICES
 from pavecast.jobs.contract import Options
 from pavecast.jobs.lanes.scales import LOW_IS_BAD
+from pavecast.jobs.measures import IriOption, RutOption, TextureOption
 from pavecast.network.runs import RunRules
 
 VERDICTS = ("pass", "fail", "needs_survey")
@@ -22,17 +23,22 @@ def _limit(index: str) -> Any:
     return pydantic.Field(None, ge=field.low, le=field.high, description=description)
 
 
+def _limit_with_unit(index: str, example: str) -> Any:
+    description = f"A lane fails with {index} above this, in {FIELDS[index].unit} or as `{example}`."
+    return pydantic.Field(None, description=description)
+
+
 class LaneLimits(pydantic.BaseModel):
     """Where a lane counts as failing."""
 
     model_config = Options.model_config
 
-    limit_iri_m_km: float | None = _limit("iri_m_km")
-    limit_rut_mm: float | None = _limit("rut_mm")
+    limit_iri_m_km: IriOption = _limit_with_unit("iri_m_km", "170 in/mi")
+    limit_rut_mm: RutOption = _limit_with_unit("rut_mm", "0.4 in")
     limit_crack_index: float | None = _limit("crack_index")
     limit_crack_pct: float | None = _limit("crack_pct")
     limit_ravelling_pct: float | None = _limit("ravelling_pct")
-    limit_texture_mm: float | None = _limit("texture_mm")
+    limit_texture_mm: TextureOption = _limit_with_unit("texture_mm", "0.05 in")
     limit_psi: float | None = _limit("psi")
     limit_pcr: float | None = _limit("pcr")
 

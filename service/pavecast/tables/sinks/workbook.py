@@ -19,6 +19,7 @@ from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
 from pavecast.tables.joining import summary_frame
 from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, Report
 from pavecast.tables.sources.source import Origin
+from pavecast.tables.us_units import in_us_units
 
 _MOST_COLUMNS = 16_384
 _LONGEST_TEXT = 32_767
@@ -59,7 +60,9 @@ def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report:
             sheet.append(frame[names])
     if report:
         if summary := report.summary:
-            _Sheet(workbook, TOTALS, Origin(), for_people=True).append(summary_frame(summary.rows()))
+            totals = summary_frame(summary.rows())
+            totals = in_us_units(totals, totals.columns) if report.units == "us" else totals
+            _Sheet(workbook, TOTALS, Origin(), for_people=True).append(totals)
         facts = [*report.about().items(), *(("Note", note) for note in (summary.notes() if summary else ()))]
         _Sheet(workbook, ABOUT, Origin()).append(pl.DataFrame(facts, ["setting", "value"], orient="row"))
         workbook.get_worksheet_by_name(ABOUT).set_column(0, 1, _WIDTH_CHARACTERS[1])

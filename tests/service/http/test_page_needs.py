@@ -1,0 +1,122 @@
+"""What the web page asks of the service: units, side files, shapes and reports."""
+
+import csv
+import io
+
+import openpyxl
+import pytest
+
+import pavecast
+from pavecast.errors import InputError
+from pavecast.tables.formats import XLSX
+from tests.commands import ROOT
+from tests.commands import pavecast as command
+
+FORECAST = "/v1/models/ltpp/forecast"
+AS_JSON = {"accept": "application/json"}
+SECTION = {"surface": "ac", "age_years": 9, "annual_esal": 250_000, "iri_m_km": 2.4, "rut_mm": 8}
+ROADS = (
+    "id,district,surface,survey_date,iri_m_km,rut_mm,length_km,lat,lon\n"
+    "A,North,ac,2020-06-01,3.0,6.35,1.609344,45,-93\nB,South,ac,2020-06-01,2.0,5,3.218688,,\n"
+)
+US = {"threshold": "170 in/mi", "trigger_iri_m_km": "165in/mi", "treated_iri_m_km": "60 IN_MI"}
+US |= {"limit_rut_mm": "0.4 in"}
+METRIC = {"threshold": 170 / 63.36, "trigger_iri_m_km": 165 / 63.36, "treated_iri_m_km": 60 / 63.36}
+METRIC |= {"limit_rut_mm": 10.16}
+
+
+def test_every_interface_takes_an_option_with_its_unit(service, tmp_path):
+    model = pavecast.load("ltpp")
+    (expected,) = model.forecast([SECTION], **METRIC)
+    assert expected["treatment_years"]
+    answers = [
+        model.forecast([SECTION], **US),
+        service.client.post(FORECAST, json={"sections": [SECTION], **US}).json()["predictions"],
+        service.client.post(FORECAST, params=US, json={"sections": [SECTION]}).json()["predictions"],
+    ]
+    for (answer,) in answers:
+        for name in ("predicted_iri_m_km", "probability_past_threshold", "probability_past_limit_rut_mm"):
+            assert answer[name] == pytest.approx(expected[name])
+    source, out = tmp_path / "in.csv", tmp_path / "out.csv"
+    source.write_text(f"{','.join(SECTION)}\n{','.join(map(str, SECTION.values()))}\n")
+    flags = [part for name, text in US.items() for part in (f"--{name.replace('_', '-')}", text)]
+    command("forecast", source, "--model", "ltpp", "--out", out, *flags)
+    (row,) = csv.DictReader(out.read_text("utf-8-sig").splitlines())
+    assert float(row["predicted_iri_m_km_y10"]) == pytest.approx(expected["predicted_iri_m_km"][10])
+
+
+def test_a_lanes_limit_takes_its_unit():
+    model = pavecast.load("nh148n")
+    example = [model.job("lanes").example]
+    assert {row["verdict"] for row in model.lanes(example, limit_iri_m_km="20 in/mi")} == {"fail"}
+    assert {row["verdict"] for row in model.lanes(example, limit_iri_m_km="20 m/km")} == {"pass"}
+
+
+@pytest.mark.parametrize("threshold", [170, "2000 in/mi", "3 mm", "nan", "1,700 in/mi"])
+def test_a_bad_threshold_is_told_both_ranges(threshold):
+    with pytest.raises(InputError, match=r"threshold: .* 0\.1 to 30 m/km, or 6\.336 to 1,900\.8 in/mi"):
+        pavecast.load("ltpp").forecast([SECTION], threshold=threshold)
+
+
+def test_a_workbook_in_us_units_converts_results_and_totals_but_not_the_users_columns(service):
+    answer = service.client.post(
+        FORECAST,
+        params={"written_units": "us", "limit_rut_mm": 10},
+        content=ROADS,
+        headers={"content-type": "text/csv", "accept": XLSX.media_type},
+    )
+    book = openpyxl.load_workbook(io.BytesIO(answer.content))
+    first, answers, totals = (
+        dict(zip(*list(book[name].values)[:2], strict=True)) for name in ("Results", "Answers", "Totals")
+    )
+    assert (first["rut_mm"], first["predicted_rut_in_y0"]) == pytest.approx((6.35, 0.25))
+    assert answers["predicted_iri_in_mi_y0"] == pytest.approx(190.08)
+    assert "rut_mm" not in answers
+    assert 0 <= first["probability_past_limit_rut_mm_y10"] <= 1
+    assert (totals["length_mi"], totals["poor_mi"]) == pytest.approx((3, 1))
+
+
+def test_a_form_joins_side_files_and_echoes_shapes_and_the_whole_network(service):
+    works = "id,works_date,treatment,surface\nA,2022-05-01,overlay,ac\n"
+    files = {"sections": ("roads.csv", ROADS), "works": ("works.csv", works)}
+    options = {"echo": True, "summary": True, "by": "district"}
+    answer = service.client.post(FORECAST, params=options, files=files, headers=AS_JSON).json()
+    assert ["resurfaced" in row["flags"] for row in answer["predictions"]] == [True, False]
+    assert answer["geometry"] == [{"type": "Point", "coordinates": [-93, 45]}, None]
+    assert answer["side_tables"]["works"]["id"] == ["A"]
+    assert (answer["summary"][0]["sections"], answer["network_summary"][0]["sections"]) == (1, 2)
+    assert service.client.post(FORECAST, files=files).text.lstrip("\ufeff").startswith("id,district,")
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({"works": ("a.csv", ROADS)}, "one file named sections"),
+        ({"sections": ("a.csv", ROADS), "years": (None, "5")}, "'years' is no table"),
+        ({"sections": ("a.csv", ROADS), "works": ("b.csv", "id,cost\nA,1\n")}, "The works table: "),
+    ],
+)
+def test_a_bad_form_says_what_is_wrong(service, files, reason):
+    answer = service.client.post(FORECAST, files=files)
+    assert (answer.status_code, reason in answer.json()["detail"]) == (422, True)
+
+
+def test_a_form_that_is_cut_off_is_refused(service):
+    body = b'--x\r\nContent-Disposition: form-data; name="sections"\r\n\r\n' + ROADS.encode()
+    headers = {"content-type": "multipart/form-data; boundary=x"}
+    assert service.client.post(FORECAST, content=body, headers=headers).status_code == 400
+
+
+def test_a_models_report_is_served_without_scripts(service):
+    answer = service.client.get("/v1/models/ltpp/report")
+    assert answer.content == (ROOT / "models/ltpp/report.html").read_bytes()
+    assert answer.headers["content-security-policy"].startswith("sandbox; default-src 'none'")
+    assert service.client.get("/v1/models/laos/report").status_code == 404
+
+
+def test_a_treatment_alone_is_no_extrapolation():
+    model = pavecast.load("laos")
+    section = {"surface": "dbst", "age_years": 3.6, "cumulative_esal": 250_000, "iri_m_km": 2.1}
+    treatment = {"treatment_year": 5, "treated_iri_m_km": 1}
+    assert model.forecast([section], **treatment)[0]["flags"] == []
+    assert model.forecast([section], years=25, **treatment)[0]["extrapolated_from_year"] == 20
