@@ -27,9 +27,9 @@ def settle(page):
     page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
-def choose_file(page, file):
+def choose_file(page, file, table="sections"):
     """`file` is a path, or Playwright's name, mimeType and buffer."""
-    page.locator("input[type=file]").set_input_files(file, timeout=PATIENCE_MS)
+    page.locator(f"div:not([hidden]) > .workspace [type=file][name={table}]").set_input_files(file, timeout=PATIENCE_MS)
     settle(page)
 
 
@@ -58,5 +58,5 @@ def press(page, name):
     settle(page)
 
 
-def upload(page, text, name="roads.csv"):
-    choose_file(page, {"name": name, "mimeType": "application/vnd.ms-excel", "buffer": text.encode()})
+def upload(page, text, name="roads.csv", table="sections"):
+    choose_file(page, {"name": name, "mimeType": "application/vnd.ms-excel", "buffer": text.encode()}, table)

@@ -37,6 +37,8 @@ async function accepted(path, init) {
 
 export const get = async (path, signal) => (await accepted(path, { signal })).json();
 
+export const getBlob = async (path) => (await accepted(path)).blob();
+
 export const modelPath = (name) => `v1/models/${encodeURIComponent(name)}`;
 
 export async function post(card, job, request, signal) {
@@ -49,11 +51,13 @@ export async function post(card, job, request, signal) {
   return (await accepted(`${modelPath(card.name)}/${job}`, init)).json();
 }
 
-/** Sends a blob as its own type. An option that is a list is repeated in the query. */
-export function postFile(card, job, blob, options, { accept = JSON_TYPE, signal }) {
+/** Sends blobs by the names of their tables. An option that is a list is repeated in the query. */
+export function postFiles(card, job, tables, options, { accept = JSON_TYPE, signal }) {
   const pairs = Object.entries(options).flatMap(([name, given]) =>
     [given].flat().map((value) => [name, value]),
   );
+  const body = new FormData();
+  for (const [name, blob] of Object.entries(tables)) body.append(name, blob, name);
   const path = `${modelPath(card.name)}/${job}?${new URLSearchParams(pairs)}`;
-  return accepted(path, { method: "POST", headers: { accept }, body: blob, signal });
+  return accepted(path, { method: "POST", headers: { accept }, body, signal });
 }

@@ -1,4 +1,5 @@
-// Scales, ticks and axes. An axis is `{ title, domain, log, whole, format }`.
+// Scales, ticks and axes. An axis is `{ title, domain, log, whole, format, per }`. It is marked in a unit
+// of which `per` make one of its values' own.
 
 import { svg } from "./dom.js";
 import { compact } from "./words.js";
@@ -53,13 +54,15 @@ export function fromZero(...lists) {
 }
 
 export function drawAxes(axes, { x, y, left, right, top, bottom }) {
-  const text = (axis, tick) => (axis.format ?? compact)(tick);
+  const text = (axis, tick) => (axis.format ?? compact)(tick * (axis.per ?? 1));
+  const marks = ({ per = 1, ...axis }, most) =>
+    ticks({ ...axis, domain: axis.domain.map((end) => end * per) }, most).map((tick) => tick / per);
   return [
-    ticks(axes.y, (bottom - top) / PIXELS_A_TICK.y + 1).map((tick) => [
+    marks(axes.y, (bottom - top) / PIXELS_A_TICK.y + 1).map((tick) => [
       svg("line.grid", { x1: left, x2: right, y1: y(tick), y2: y(tick) }),
       svg("text.tick.ends", { x: left - 8, y: y(tick) + 4 }, text(axes.y, tick)),
     ]),
-    ticks(axes.x, (right - left) / PIXELS_A_TICK.x).map((tick) => [
+    marks(axes.x, (right - left) / PIXELS_A_TICK.x).map((tick) => [
       svg("line.axis", { x1: x(tick), x2: x(tick), y1: bottom, y2: bottom + 4 }),
       svg("text.tick.centred", { x: x(tick), y: bottom + 18 }, text(axes.x, tick)),
     ]),

@@ -1,7 +1,10 @@
 // A model's card: what it is, where it holds, and how well.
 
-import { html, panel } from "./dom.js";
+import { getBlob, modelPath } from "./api.js";
+import { html, panel, save } from "./dom.js";
+import { storedKey } from "./key.js";
 import { numberColumn, pagedTable, table, textColumn } from "./table.js";
+import { chosenSystem, measure, titled } from "./units.js";
 import { directionName, exact, label, listed, rounded, sentence, toPlaces } from "./words.js";
 
 export function cardView(card) {
@@ -12,6 +15,7 @@ export function cardView(card) {
     card.survey_dates && ["Surveys", card.survey_dates.join(" to ")],
     card.parent && ["Parent", `${card.parent.name}, version ${card.parent.version}`],
     lanes && ["Lanes", `Predicts ${listed(lanes.predicted_lanes)} from lane ${lanes.surveyed_lane}`],
+    card.has_report && ["Report", reportLink(card)],
     ["Version", html("code", card.version)],
   ];
   return html(
@@ -48,23 +52,34 @@ export function cardView(card) {
   );
 }
 
+/** A link carries no API key, so where one is needed the report is fetched and saved. */
+function reportLink({ name }) {
+  const href = `${modelPath(name)}/report`;
+  async function onclick(event) {
+    if (!storedKey()) return;
+    event.preventDefault();
+    save(await getBlob(href), `${name}-report.html`);
+  }
+  return html("a", { href, target: "_blank", onclick }, "Open the training report");
+}
+
 function rangesTable(inputs) {
   const columns = [
     inputs.some(({ surface }) => surface) && textColumn("Surface", ({ surface }) => label(surface ?? "all")),
-    textColumn("Input", ({ name }) => label(name)),
-    numberColumn("From", ({ low }) => rounded(low)),
-    numberColumn("To", ({ high }) => rounded(high)),
-    textColumn("Unit", ({ unit }) => unit),
+    textColumn("Input", titled),
+    numberColumn("From", ({ low, unit }) => rounded(measure(unit).shown(low))),
+    numberColumn("To", ({ high, unit }) => rounded(measure(unit).shown(high))),
   ];
-  return table("Trained ranges", columns.filter(Boolean), inputs);
+  return table("Trained ranges", columns, inputs);
 }
 
 function stretchesTable(stretches) {
+  const { plain, titled: inUnit } = measure("km");
   const columns = [
     textColumn("Road", ({ road }) => road ?? "Not named"),
     textColumn("Direction", ({ direction }) => directionName(direction)),
-    numberColumn("From (km)", ({ from_km: km }) => exact(km)),
-    numberColumn("To (km)", ({ to_km: km }) => exact(km)),
+    numberColumn(inUnit("From"), ({ from_km: km }) => exact(plain(km))),
+    numberColumn(inUnit("To"), ({ to_km: km }) => exact(plain(km))),
   ];
   return pagedTable("Trained stretches", columns, stretches);
 }
@@ -82,5 +97,6 @@ function scoresPanel({ title, protocol, rows }) {
     return (numbers.length ? numberColumn : textColumn)(label(name), cell);
   }
   const columns = [...new Set(rows.flatMap(Object.keys))].map(column);
-  return panel(title, null, html("p.support", protocol), table(title, columns, rows));
+  const inMetric = chosenSystem() === "us" && " These scores are as recorded in training, in metric units.";
+  return panel(title, null, html("p.support", protocol, inMetric), table(title, columns, rows));
 }

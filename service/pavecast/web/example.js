@@ -1,10 +1,14 @@
 // A synthetic table for trying a model, drawn inside its trained ranges. It is the same every time.
 
 import { post } from "./api.js";
+import { csvFile } from "./csv.js";
+import { otherIndices } from "./forecast-form.js";
 import { TRAFFIC_FORMS } from "./forecast-section.js";
 
 const NETWORK_SECTIONS = 240;
 const ROAD_SECTIONS = 120;
+const DISTRICTS = ["North", "East", "South", "West"];
+const SURVEY_DATE = "2024-06-01";
 
 /** Park and Miller's generator. */
 function generator(state = 20_240_611) {
@@ -15,6 +19,15 @@ function generator(state = 20_240_611) {
 const short = (value) => Number(value.toPrecision(3));
 const held = (value, { low, high }) => Math.min(Math.max(value, low), high);
 const idOf = (row) => `synthetic-${String(row + 1).padStart(3, "0")}`;
+
+/** Winding roads that leave one point in the open sea, so that no real road is implied. */
+function placeOf(road, along) {
+  const [bearing, reach] = [(road * Math.PI) / 2 + 0.25 * Math.sin(along / 9), 0.01 * (along + 1)];
+  return {
+    lat: Number((reach * Math.cos(bearing)).toFixed(4)),
+    lon: Number((reach * Math.sin(bearing)).toFixed(4)),
+  };
+}
 
 async function networkRows(card) {
   const { uniform, normal } = generator();
@@ -40,13 +53,22 @@ async function networkRows(card) {
   // Each "measurement" is scattered about what the model calls typical.
   const unmeasured = sections.map(({ iri_m_km: _, ...section }) => section);
   const { predictions } = await post(card, "forecast", { sections: unmeasured, years: 1, on_error: "row" });
+  // An index that falls with wear is out of a small score, and starts near its top.
+  const distress = ({ name, unit, high }) => [
+    name,
+    short(unit ? 1 + 7 * uniform() : high * (0.9 - 0.3 * uniform())),
+  ];
   return sections.map((section, row) => ({
     id: idOf(row),
+    district: DISTRICTS[row % DISTRICTS.length],
+    survey_date: SURVEY_DATE,
     ...section,
+    ...Object.fromEntries(otherIndices(card).map(distress)),
     iri_m_km: short(
       (predictions[row].predicted_iri_m_km[0] ?? section.iri_m_km) * Math.exp(0.15 + 0.3 * normal()),
     ),
     length_km: short(0.5 + 2.5 * uniform()),
+    ...placeOf(row % DISTRICTS.length, Math.floor(row / DISTRICTS.length)),
   }));
 }
 
@@ -81,10 +103,6 @@ function roadRows(card) {
 export async function exampleFile(card) {
   const rows = card.kind === "lanes" ? roadRows(card) : await networkRows(card);
   const names = [...new Set(rows.flatMap(Object.keys))];
-  const cell = (value) => (typeof value === "string" ? `"${value.replaceAll('"', '""')}"` : value);
   const lines = [[...names, "synthetic"], ...rows.map((row) => [...names.map((name) => row[name]), "yes"])];
-  return new File(
-    lines.map((line) => `${line.map(cell).join(",")}\n`),
-    "synthetic-example.csv",
-  );
+  return csvFile("synthetic-example.csv", lines);
 }

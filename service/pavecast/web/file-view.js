@@ -1,149 +1,148 @@
-// The view of a whole table: takes a file or the example, and shows what the service makes of it.
+// A view of a whole table: takes a file or the example, and shows what one job of the service makes of it.
 
-import { postFile, Refusal } from "./api.js";
-import { button, html, notice, panel, save } from "./dom.js";
+import { postFiles, Refusal } from "./api.js";
+import { filePicker, filesFor, held, sideFile } from "./chosen-files.js";
+import { button, folded, html, notice, panel, replace, save } from "./dom.js";
 import { exampleFile } from "./example.js";
-import { downloadBar, failedPanel, readingSummary } from "./file-panels.js";
-import { blamed, liveForm } from "./form.js";
-import { formatOf } from "./formats.js";
-import { hasLimit, limitsForm } from "./limits-form.js";
-import { networkPanels } from "./network-panels.js";
+import { downloadBar } from "./file-panels.js";
+import { blamed, Form, group, liveForm, readForms } from "./form.js";
+import { recall } from "./memory.js";
 import { failure, Outlet } from "./outlet.js";
-import { planForm } from "./plan-form.js";
 import { readingForm } from "./reading-form.js";
-import { roadPanels } from "./road-panels.js";
-import { positions, table, textColumn } from "./table.js";
+import { stackingTable, textColumn } from "./table.js";
 import { listed } from "./words.js";
 
-const AS_COLUMNS = { on_error: "row", layout: "columns", echo: true };
-const JOBS = {
-  iri: {
-    name: "forecast",
-    form: (card) => planForm(card, { network: true }),
-    // A section's own curve is fetched when it is opened, which keeps a large answer small.
-    delivery: () => ({ ...AS_COLUMNS, summary: true, yearly: false }),
-    panels: networkPanels,
-    promise: "See the network's condition year by year.",
-  },
-  lanes: {
-    name: "lanes",
-    form: (card) => limitsForm(card, { plan: true }),
-    delivery: (options) => ({ ...AS_COLUMNS, plan: hasLimit(options) }),
-    panels: roadPanels,
-    promise: "See every lane along the road, and where a survey is needed.",
-  },
-};
+const EXAMPLE = { name: "synthetic-example.csv", synthetic: true, load: exampleFile };
+const UNGROUPED = ["", "The whole network only"];
 
 // A file that misses its target would otherwise replace the page.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 
-/** A copy, as a browser cannot send a file again once it has been saved over. */
-async function copyOf(file, synthetic = false) {
-  const bytes = await file.arrayBuffer().catch(() => {
-    throw new Refusal(`The browser could not read ${file.name}. Choose one file, not a folder.`);
-  });
-  return { name: file.name, blob: new Blob([bytes], { type: formatOf(file.name)[1] }), synthetic };
-}
-
-export function fileView(card) {
-  const job = JOBS[card.kind];
-  const [settings, reading] = [job.form(card), readingForm()];
-  const chosenName = html("p.file-name");
-  let load = null;
+/** `job` is one of those in `file-jobs.js`. */
+export function fileView(card, job) {
+  const [files, described, settings] = [filesFor(card), card.jobs[job.described], job.form(card)];
+  const [chosenName, ofTheFile] = [html("p.file-name"), html("div.of-the-file")];
+  let [reading, grouping, loaded, changesSeen] = [null, null, null, files.changes];
 
   const results = new Outlet("div.results", (error) => {
-    const refusal = blamed(error, settings.form, reading.form);
-    const offers = reading.offers(error.reading);
-    return refusal || offers ? failure(refusal ?? error, offers) : null;
+    const refusal = blamed(error, settings.form, grouping, reading.form);
+    const questions = reading.questions(error.reading);
+    if (!questions) return refusal && failure(refusal);
+    const asked = new Refusal("The file leaves something open");
+    return [
+      failure(asked, questions),
+      error.reading.columns.length > 0 && panel("The file's columns", null, reading.columns(error.reading)),
+    ];
   });
 
-  const send = (source, more, how) =>
-    postFile(card, job.name, source.blob, { ...settings.values(), ...reading.form.values(), ...more }, how);
-
   async function answer(signal) {
-    if (!load) return invitation(card.jobs[job.name], job.promise, useExample);
-    const source = await load();
-    const options = settings.values();
-    const answered = await (await send(source, job.delivery(options), { signal })).json().catch(() => {
+    const source = files.sections;
+    if (!source) return invitation(described, job.promise, () => use(EXAMPLE));
+    const [values, grouped, howToRead] = readForms(settings.form, grouping, reading.form);
+    const options = { ...settings.request(values), ...grouped };
+    const tables = { ...settings.tables?.(values), sections: await (loaded ??= source.load(card)) };
+    for (const { name } of job.sides) if (files.sides[name]) tables[name] = await files.sides[name].load();
+    const send = (more, how) =>
+      postFiles(card, job.name, tables, { ...options, ...howToRead, on_error: "row", ...more }, how);
+
+    const answered = await (await send(job.delivery(options), { signal })).json().catch(() => {
       throw new Refusal(
         "The answer was cut off, or is too large for a browser. Try again, or split the file.",
       );
     });
-    const { sections, surveys, predictions, notes } = answered;
-    const rowsEach = card.parts.lanes?.predicted_lanes.length ?? 1;
-    const failed = positions(sections.row.length, (row) => predictions.error[row * rowsEach] !== null);
-    const download = async (more, accept) =>
-      (await send(source, { on_error: "row", ...more }, { accept })).blob();
+    signal.throwIfAborted();
+    if (job.groups)
+      grouping.offer("by", [UNGROUPED, ...answered.reading.columns.map(({ header }) => [header, header])]);
+    const { count, downloads, panels } = job.present(card, options, answered);
+    const download = async (more, accept) => (await send(more, { accept })).blob();
+    const columns = folded("The file's columns", reading.columns(answered.reading));
+    columns.open =
+      answered.reading.questions.length > 0 || results.node.querySelector(".columns[open]") !== null;
+    columns.classList.add("columns");
     return [
       source.synthetic &&
         notice(
           "synthetic",
           "Synthetic example.",
           "These rows were generated inside the model's ranges. They describe no real road. ",
-          button("Save them as a template", () => save(source.blob, source.name), "link"),
+          button("Save them as a template", () => save(tables.sections, source.name), "link"),
         ),
       html(
         "section.panel.file-summary",
         { "aria-label": "The file" },
-        readingSummary(source.name, sections.row.length, failed.length, surveys?.id.length > sections.row.length && surveys.id.length),
-        downloadBar(source.name, `${card.name}-${job.name}`, download, answered.plan?.length > 0),
-        notes.length > 0 &&
+        html("div", html("p.file-name", html("b", source.name)), count),
+        downloads.length > 0 && downloadBar(source.name, card.name, downloads, download),
+        answered.notes.length > 0 &&
           html(
             "ul.notes",
-            notes.map((note) => html("li", note)),
+            answered.notes.map((note) => html("li", note)),
           ),
-        reading.offers(answered.reading),
+        reading.questions(answered.reading),
+        columns,
       ),
-      failed.length < sections.row.length && job.panels(card, options, answered),
-      failed.length > 0 && failedPanel(answered, failed, rowsEach),
+      panels,
     ];
   }
 
   const update = (waitMs) => results.show(answer, waitMs);
 
-  function use(name, copy) {
-    let copied;
-    load = async () => (copied ??= await copy());
-    chosenName.textContent = name;
-    // What was said of one file's units must not be applied to the next.
-    reading.clear();
+  /** What is said of a file is kept under its name, so that it is never applied to another. */
+  function start() {
+    const scope = `${card.kind} file ${files.sections?.name}`;
+    [reading, grouping, loaded] = [readingForm(scope, described.readings), new Form(scope), null];
+    const by = recall(scope, "by")?.text;
+    const choices = by ? [UNGROUPED, [by, by]] : [UNGROUPED];
+    replace(
+      ofTheFile,
+      job.groups && group("Totals", grouping.add({ name: "by", title: "Totals by", choices, wide: true })),
+      reading.node,
+    );
+    chosenName.textContent = files.sections?.name ?? "";
+    return update(0);
+  }
+  const noteChange = () => (changesSeen = ++files.changes);
+
+  function use(source) {
+    files.sections = source;
+    noteChange();
     // On a phone the answer lies below the form, out of sight.
-    update(0).then(
+    start().then(
       () => results.node.offsetTop > target.offsetTop + innerHeight / 2 && results.node.scrollIntoView(),
     );
   }
-  const useFile = (file) => file && use(file.name, () => copyOf(file));
-  const useExample = () => use("Synthetic example", async () => copyOf(await exampleFile(card), true));
-
-  const picker = html("input", { type: "file", hidden: true, oninput: (event) => event.stopPropagation() });
-  picker.addEventListener("change", () => {
-    useFile(picker.files[0]);
-    picker.value = "";
-  });
+  const picker = filePicker("sections", (file) => use(held(file)));
   const target = html(
     "div.drop",
     html("b", "Drop a spreadsheet here"),
     html(
       "div.row",
       button("Choose a file", () => picker.click(), "primary"),
-      button("Load an example", useExample),
+      button("Load an example", () => use(EXAMPLE)),
     ),
     chosenName,
     picker,
   );
   const highlight = (on) => () => target.classList.toggle("over", on);
-  function ondrop({ dataTransfer: { files } }) {
+  function ondrop({ dataTransfer: { files: dropped } }) {
     highlight(false)();
-    if (files.length > 1) use("", () => Promise.reject(new Refusal("Drop one file at a time.")));
-    else useFile(files[0]);
+    if (dropped.length > 1) results.show(() => failure(new Refusal("Drop one file at a time.")));
+    else if (dropped.length) use(held(dropped[0]));
   }
-  update(0);
-  return html(
+  const sideChanged = () => noteChange() && update(0);
+  const sides = group(
+    "Other tables",
+    job.sides.map((side) => sideFile(files, side, sideChanged)),
+  );
+  // Another view may have been given other files meanwhile.
+  const onshown = () => changesSeen !== files.changes && view.replaceWith(fileView(card, job));
+  const view = html(
     "div.workspace",
-    { ondrop, ondragover: highlight(true), ondragleave: highlight(false) },
-    liveForm(update, target, settings.nodes, reading.node),
+    { ondrop, ondragover: highlight(true), ondragleave: highlight(false), onshown },
+    liveForm(update, target, settings.nodes, sides, ofTheFile),
     results.node,
   );
+  start();
+  return view;
 }
 
 function invitation({ fields, one_of: alternatives }, promise, useExample) {
@@ -160,9 +159,9 @@ function invitation({ fields, one_of: alternatives }, promise, useExample) {
     html(
       "p.support",
       `Drop an Excel workbook, or a CSV, Parquet or GeoJSON file, with a row for each section or survey. It needs ${listed(needed)}. `,
-      "Common spellings and other units are understood. ",
+      "Common spellings are understood, and so are other units if the header names them, as in iri_in_mi or Length (mi). ",
       button("Try it with synthetic data", useExample, "link"),
     ),
-    table("Columns", columns, fields),
+    stackingTable("Columns", columns, fields),
   );
 }

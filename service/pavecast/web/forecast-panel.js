@@ -1,139 +1,124 @@
-// One section's forecast: in words, as a chart, and year by year.
+// One section's forecast of each index: in words, as a chart, and year by year.
 
-import { fromZero } from "./axes.js";
-import { band, chart, dot, legend, level, line } from "./chart.js";
-import { folded, html, panel, svg } from "./dom.js";
+import { folded, html, panel } from "./dom.js";
 import { flagList } from "./flags.js";
-import { numberColumn, table } from "./table.js";
-import { exact, interval, listed, twoPlaces } from "./words.js";
+import { forecastChart } from "./forecast-chart.js";
+import { fieldNamed } from "./form.js";
+import { numberColumn, table, textColumn } from "./table.js";
+import { measure, titled } from "./units.js";
+import { counted, label, listed, percent } from "./words.js";
+import { yearAxis, yearName } from "./years.js";
 
-export const yearName = (plan, year) => (plan.start_year ? `${plan.start_year + year}` : `year ${year}`);
+const IRI = "iri_m_km";
 
-export const yearAxis = (plan, domain) => ({
-  title: plan.start_year ? "Calendar year" : "Years from the survey",
-  domain,
-  whole: true,
-  format: (year) => String((plan.start_year ?? 0) + year),
-});
+/** An index with its title, its unit, and any limit that the forecast was given. */
+export function indexOf(card, plan, name) {
+  const field = fieldNamed(card.jobs.forecast, name);
+  const limit = name === IRI ? plan.threshold : plan[`limit_${name}`];
+  const limitName = name === IRI ? "Threshold" : "Limit";
+  return { ...measure(field.unit), name, title: label(name), limit, limitName };
+}
 
-const curveOf = (prediction) => ({
-  ...prediction,
-  iri: prediction.predicted_iri_m_km,
-  low: prediction.predicted_iri_m_km_low,
-  high: prediction.predicted_iri_m_km_high,
-  treatedIn: prediction.treatment_years?.split(" ").map(Number) ?? [],
-});
+function curveOf(prediction, { name }) {
+  const treatedIn = prediction.treatment_years?.split(" ").map(Number) ?? [];
+  const isIri = name === IRI;
+  return {
+    title: treatedIn.length ? "With treatment" : "Untreated",
+    median: prediction[`predicted_${name}`],
+    low: prediction[`predicted_${name}_low`],
+    high: prediction[`predicted_${name}_high`],
+    chance: prediction[isIri ? "probability_past_threshold" : `probability_past_limit_${name}`],
+    dueYear: prediction[isIri ? "years_to_threshold" : `years_to_limit_${name}`],
+    earliest: isIri ? prediction.years_to_threshold_low : null,
+    latest: prediction.years_to_threshold_high,
+    beyondFrom: prediction.extrapolated_from_year,
+    worksYear: prediction.detected_works_year,
+    treatedIn,
+  };
+}
 
-/** `predictions` holds the section's forecast, and then perhaps the same under a treatment. */
-export function forecastPanel(card, plan, predictions) {
-  const curves = predictions.map(curveOf);
+/**
+ * `predictions` holds the section's forecast, and then perhaps the same under a treatment. `surveys` are the
+ * rows that it was made from, if they have dates.
+ */
+export function forecastPanels(card, plan, predictions, surveys = []) {
+  const indices = (plan.indices ?? [IRI]).map((name) => indexOf(card, plan, name));
+  const flags = flagList(
+    predictions.map((prediction) => prediction.flags),
+    card.jobs.forecast.flags,
+  );
+  const panels = indices.map((index) => {
+    const curves = predictions.map((prediction) => curveOf(prediction, index));
+    return indexPanel(plan, index, curves, surveys, index.name === IRI && flags);
+  });
+  const columns = [
+    textColumn("Date", (survey) => survey.survey_date),
+    ...indices.map(({ name, number }) =>
+      numberColumn(titled(fieldNamed(card.jobs.forecast, name)), (survey) => number(survey[name])),
+    ),
+  ];
+  return [panels, surveys.length > 1 && folded("Past surveys", table("Past surveys", columns, surveys))];
+}
+
+function indexPanel(plan, index, curves, surveys, flags) {
   const [first, second] = curves;
-  const years = [...first.iri.keys()];
-  const names = curves.map((curve) => (curve.treatedIn.length ? "With treatment" : "Untreated"));
+  const title = index.name === IRI ? "Roughness forecast" : `${index.title} forecast`;
+  if (first.median[0] === null) return panel(title, "This model has no growth of it on this surface.");
   const shown = second?.treatedIn.length ? curves : [first];
-  const columns = shown.flatMap((curve, at) => [
-    numberColumn(`${names[at]}: IRI (m/km)`, (year) => twoPlaces(curve.iri[year])),
-    numberColumn("90% band (m/km)", (year) => interval(curve.low[year], curve.high[year])),
+  const columns = shown.flatMap(({ title: name, median, low, high }) => [
+    numberColumn(index.titled(`${name}: ${index.title}`), (year) => index.number(median[year])),
+    numberColumn(index.titled("90% band"), (year) => index.range(low[year], high[year])),
   ]);
   const yearColumn = numberColumn("Year", yearAxis(plan).format);
+  const tableTitle = index.name === IRI ? "Forecast by year" : `${index.title} by year`;
   return panel(
-    "Roughness forecast",
-    headline(plan, first),
-    html("p.support", support(plan, first)),
-    second && html("p.support", treatmentEffect(plan, first, second)),
-    flagList(
-      shown.map((curve) => curve.flags),
-      card.jobs.forecast.flags,
-    ),
-    forecastChart(plan, shown, names, years),
-    folded("Year by year", table("Forecast by year", [yearColumn, ...columns], years)),
+    title,
+    [headline(plan, index, first), second && index.name === IRI && yearsBought(plan, index, first, second)],
+    html("p.support", support(plan, index, first)),
+    second && html("p.support", treatmentEffect(plan, index, first, second)),
+    flags,
+    forecastChart(plan, index, shown, surveys),
+    folded("Year by year", table(tableTitle, [yearColumn, ...columns], [...first.median.keys()])),
   );
 }
 
-function headline(plan, { iri, threshold_status: status, years_to_threshold: year }) {
-  const last = yearName(plan, iri.length - 1);
-  const threshold = `${exact(plan.threshold)} m/km`;
-  if (status === "already_past") return `This section is already at or over the threshold of ${threshold}.`;
-  if (status === "within_horizon")
-    return `This section is expected to reach ${threshold} in ${yearName(plan, year)}.`;
-  if (status) return `This section is expected to stay under ${threshold} through ${last}.`;
-  return `This section is expected to be at ${twoPlaces(iri.at(-1))} m/km in ${last}.`;
+function headline(plan, { limit, limitName, stated, said }, { median, dueYear }) {
+  const last = yearName(plan, median.length - 1);
+  if (limit === undefined) return `This section is expected to be at ${said(median.at(-1))} in ${last}.`;
+  if (dueYear === 0) {
+    return `This section is already at or past the ${limitName.toLowerCase()} of ${stated(limit)}.`;
+  }
+  if (dueYear === null) return `This section is not expected to reach ${stated(limit)} by ${last}.`;
+  return `This section is expected to reach ${stated(limit)} in ${yearName(plan, dueYear)}.`;
 }
 
-function support(plan, curve) {
-  const { iri, low, high, years_to_threshold_low: earliest, years_to_threshold_high: latest } = curve;
-  const last = yearName(plan, iri.length - 1);
-  const course = `IRI goes from ${twoPlaces(iri[0])} to ${twoPlaces(iri.at(-1))} m/km by ${last}`;
+/** The years under the threshold, from the first treatment on, that the untreated curve spends over it. */
+function yearsBought(plan, { limit }, { dueYear }, { median, treatedIn: [treatedYear] }) {
+  if (!treatedYear || !Number.isFinite(dueYear)) return null;
+  const again = median.findIndex((value, year) => year >= treatedYear && value >= limit);
+  const years = (again < 0 ? median.length : again) - Math.max(dueYear, treatedYear);
+  if (years <= 0) return " Treatment buys it no time.";
+  return again < 0
+    ? ` Treatment buys at least ${counted(years, "year")}, to the end of the forecast.`
+    : ` Treatment buys ${counted(years, "year")}, until ${yearName(plan, again)}.`;
+}
+
+function support(plan, index, { median, low, high, chance, dueYear, earliest, latest }) {
+  const last = yearName(plan, median.length - 1);
+  const course = `${index.title} goes from ${index.number(median[0])} to ${index.said(median.at(-1))} by ${last}`;
   if (low.at(-1) === null) return `${course}. This model gives no band, so the uncertainty is unknown.`;
-  const banded = `${course} (90% band ${interval(low.at(-1), high.at(-1))}).`;
-  if (!Number.isFinite(earliest) || curve.threshold_status === "already_past") return banded;
+  const banded = `${course} (90% band ${index.range(low.at(-1), high.at(-1))}).`;
+  if (!chance || dueYear === 0) return banded;
+  const risk = `${banded} The chance of being past ${index.stated(index.limit)} then is ${percent(chance.at(-1))}.`;
+  if (!Number.isFinite(earliest)) return risk;
   const atLatest = latest === null ? `not until after ${last}` : `as late as ${yearName(plan, latest)}`;
-  return `${banded} It could reach the threshold as early as ${yearName(plan, earliest)}, or ${atLatest}.`;
+  return `${risk} It could get there as early as ${yearName(plan, earliest)}, or ${atLatest}.`;
 }
 
-function treatmentEffect(plan, untreated, { iri, treatedIn }) {
-  const last = yearName(plan, iri.length - 1);
+function treatmentEffect(plan, index, untreated, { median, treatedIn }) {
+  const last = yearName(plan, median.length - 1);
   if (!treatedIn.length) return `No treatment falls due by ${last}.`;
   const when = listed(treatedIn.map((year) => yearName(plan, year)));
-  const against = `against ${twoPlaces(untreated.iri.at(-1))} untreated`;
-  return [
-    html("b", `Treated in ${when}`),
-    `, it is at ${twoPlaces(iri.at(-1))} m/km in ${last}, ${against}.`,
-  ];
-}
-
-function forecastChart(plan, curves, names, years) {
-  const tones = curves.map((curve) => (curve.treatedIn.length ? "treated" : "main"));
-  const beyond = Math.min(...curves.map((curve) => curve.extrapolated_from_year ?? Infinity));
-  const [first] = curves;
-
-  function draw(frame) {
-    const { x, top, bottom, right } = frame;
-    const shadeFrom = Math.max(x(beyond - 0.5), frame.left);
-    const marks = curves.map((curve, at) => {
-      // Until its first treatment, the second curve lies on the first; there it drops from it.
-      const from = at ? curve.treatedIn[0] : 0;
-      const [xs, iri, low, high] = [years, curve.iri, curve.low, curve.high].map((list) => list.slice(from));
-      return [
-        band(frame, tones[at], xs, low, high),
-        line(frame, tones[at], [from, ...xs], [first.iri[from], ...iri]),
-        curve.treatedIn.map((year) => dot(frame, "treated", year, curve.iri[year])),
-      ];
-    });
-    return [
-      beyond < Infinity &&
-        svg("rect.beyond", { x: shadeFrom, y: top, width: right - shadeFrom, height: bottom - top }),
-      marks,
-      plan.threshold && level(frame, plan.threshold, `Threshold ${exact(plan.threshold)} m/km`),
-      dot(frame, "main", 0, first.iri[0]),
-      first.years_to_threshold > 0 &&
-        dot(frame, "limit", first.years_to_threshold, first.iri[first.years_to_threshold]),
-    ];
-  }
-
-  const lines = (year) => [
-    yearName(plan, year),
-    ...curves.map(({ iri, low, high }, at) => {
-      const within = low[year] === null ? "" : ` (${interval(low[year], high[year])})`;
-      return `${names[at]}: ${twoPlaces(iri[year])} m/km${within}`;
-    }),
-  ];
-  return [
-    chart({
-      title: "Forecast IRI by year",
-      height: 330,
-      x: yearAxis(plan, [0, years.at(-1)]),
-      y: {
-        title: "IRI (m/km)",
-        domain: fromZero([plan.threshold], ...curves.flatMap(({ iri, high }) => [iri, high])),
-      },
-      draw,
-      readout: { at: years, lines },
-    }),
-    legend(
-      ...tones.map((tone, at) => ["stroke", tone, names[at]]),
-      first.low.at(-1) !== null && ["wash", tones[0], "90% band"],
-      beyond < Infinity && ["swatch", "beyond", "Outside the model's data"],
-    ),
-  ];
+  const against = `against ${index.number(untreated.median.at(-1))} untreated`;
+  return [html("b", `Treated in ${when}`), `, it is at ${index.said(median.at(-1))} in ${last}, ${against}.`];
 }

@@ -1,15 +1,16 @@
 // The view of one typed section, for a lanes model.
 
-import { post } from "./api.js";
+import { post, Refusal } from "./api.js";
 import { fromZero } from "./axes.js";
 import { chart, dot, legend, level } from "./chart.js";
-import { html, panel, svg } from "./dom.js";
+import { folded, html, panel, svg } from "./dom.js";
 import { flagList } from "./flags.js";
-import { blamed, fieldNamed, Form, group, liveForm } from "./form.js";
+import { blamed, fieldNamed, Form, group, liveForm, optionField, readForms } from "./form.js";
 import { indexFields, limitsForm, VERDICTS } from "./limits-form.js";
 import { failure, Outlet } from "./outlet.js";
-import { numberColumn, table, textColumn } from "./table.js";
-import { exact, interval, label, listed, sentence, titled, twoPlaces } from "./words.js";
+import { numberColumn, rangedColumn, table, textColumn } from "./table.js";
+import { measure, titled } from "./units.js";
+import { label, listed, sentence } from "./words.js";
 
 const DIRECTIONS = [
   ["", "Not known"],
@@ -24,16 +25,17 @@ const VERBS = {
 
 export function lanesSection(card) {
   const job = card.jobs.lanes;
-  const [form, limits] = [new Form(), limitsForm(card)];
+  const [form, limits, previous] = [new Form("lanes"), limitsForm(card), previousForm(card)];
   const add = (name, more) => form.add({ ...fieldNamed(job, name), ...more }, job.example[name]);
   const results = new Outlet("div.results", (error) => {
-    const refusal = blamed(error, form, limits.form);
+    const refusal = blamed(error, form, limits.form, previous.form);
     return refusal && failure(refusal);
   });
 
   async function answer(signal) {
-    const [section, options] = [form.values(), limits.values()];
-    const { predictions } = await post(card, "lanes", { sections: [section], ...options }, signal);
+    const [section, options, before] = readForms(form, limits.form, previous.form);
+    const request = { sections: [section], ...options, ...previous.request(before, section) };
+    const { predictions } = await post(card, "lanes", request, signal);
     return lanesPanel(card, section, options, predictions);
   }
 
@@ -53,9 +55,51 @@ export function lanesSection(card) {
       coordinates.map((name) => add(name)),
     ),
     limits.nodes,
+    previous.node,
   );
   update(0);
   return html("div.workspace", inputs, results.node);
+}
+
+/** Each lane's last reading of each index at this place. */
+function previousForm(card) {
+  const { surveyed_lane: surveyed, predicted_lanes: predicted } = card.parts.lanes;
+  const [form, fields] = [new Form("lanes"), indexFields(card)];
+  const lanes = [surveyed, ...predicted].sort((one, other) => one - other);
+  const nameOf = (lane, field) => `lane_${lane}_${field.name}`;
+  const ask = (lane) => (field) =>
+    form.add({
+      ...field,
+      name: nameOf(lane, field),
+      title: `Lane ${lane}: ${label(field.name)}`,
+      required: false,
+    });
+  const since = { ...optionField(card.jobs.lanes, "assumed_years_since"), title: "Years ago", wide: true };
+  const usual = card.jobs.lanes.options.assumed_years_since.default;
+  const node = folded(
+    "Previous survey",
+    html(
+      "div.fields",
+      form.add(since, usual),
+      lanes.map((lane) => fields.map(ask(lane))),
+    ),
+  );
+
+  function request(values, { road, direction, chainage_km }) {
+    const readingsOf = (lane) =>
+      fields
+        .filter((field) => nameOf(lane, field) in values)
+        .map((field) => [field.name, values[nameOf(lane, field)]]);
+    const previous = lanes
+      .filter((lane) => readingsOf(lane).length)
+      .map((lane) => ({ road, direction, chainage_km, lane, ...Object.fromEntries(readingsOf(lane)) }));
+    if (!previous.length) return {};
+    if (chainage_km === undefined) {
+      throw new Refusal("", [{ field: "chainage_km", message: "is needed with a previous survey" }]);
+    }
+    return { previous, assumed_years_since: values.assumed_years_since };
+  }
+  return { form, node, request };
 }
 
 function headline(predictions) {
@@ -69,20 +113,28 @@ function headline(predictions) {
 
 function lanesPanel(card, section, options, predictions) {
   const fields = indexFields(card);
-  const estimate =
-    ({ name }) =>
-    (lane) => [
-      twoPlaces(lane[`predicted_${name}`]),
-      lane.no_better_than_mean?.split(" ").includes(name) ? "*" : null,
-      html("small", interval(lane[`predicted_${name}_low`], lane[`predicted_${name}_high`])),
-    ];
+  function estimate(field) {
+    const column = rangedColumn(
+      titled(field),
+      (lane, end) => lane[`predicted_${field.name}${end}`],
+      measure(field.unit).number,
+    );
+    const isWeak = (lane) => lane.no_better_than_mean?.split(" ").includes(field.name);
+    return { ...column, cell: (lane) => column.cell(lane).toSpliced(1, 0, isWeak(lane) && "*") };
+  }
+  const lastReading = ({ name, unit }) =>
+    predictions.some((lane) => Number.isFinite(lane[`previous_${name}`])) &&
+    numberColumn(`Previous ${titled({ name, unit })}`, (lane) =>
+      measure(unit).number(lane[`previous_${name}`]),
+    );
   const verdict = (lane) =>
     lane.verdict &&
     html("span.verdict", html(`i.swatch.${VERDICTS[lane.verdict][0]}`), VERDICTS[lane.verdict][1]);
   const columns = [
     textColumn("Lane", (lane) => lane.predicted_lane),
     textColumn("Verdict", verdict),
-    ...fields.map((field) => numberColumn(titled(field), estimate(field))),
+    ...fields.map(estimate),
+    ...fields.map(lastReading),
   ];
   const weak = predictions.some((lane) => lane.no_better_than_mean);
   return panel(
@@ -122,13 +174,13 @@ function acrossChart(card, field, section, options, predictions) {
       return [svg("rect.band.main", box), dot(frame, "main", place, values[at])];
     }),
     dot(frame, "measured", lanes.indexOf(surveyed), section[field.name]),
-    limit !== undefined && level(frame, limit, `Limit ${exact(limit)}`),
+    limit !== undefined && level(frame, limit, `Limit ${measure(field.unit).stated(limit)}`),
   ];
   return chart({
     title: `${label(field.name)} in each lane`,
     height: 200,
     x: { title: "Lane", domain: [-0.5, lanes.length - 0.5], whole: true, format: (place) => lanes[place] },
-    y: { title: titled(field), domain: fromZero(highs, [section[field.name], limit]) },
+    y: measure(field.unit).axis(label(field.name), fromZero(highs, [section[field.name], limit])),
     draw,
   });
 }

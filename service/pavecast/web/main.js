@@ -3,16 +3,18 @@
 import { get, modelPath } from "./api.js";
 import { cardView } from "./card-view.js";
 import { html, notice, replace } from "./dom.js";
+import { NETWORK, PROGRAMME, WHOLE_ROAD } from "./file-jobs.js";
 import { fileView } from "./file-view.js";
 import { forecastSection } from "./forecast-section.js";
 import { chooser } from "./form.js";
 import { lanesSection } from "./lanes-section.js";
 import { Outlet } from "./outlet.js";
+import { chooseSystem, chosenSystem, SYSTEMS } from "./units.js";
 import { sentence } from "./words.js";
 
 const KINDS = {
-  iri: { title: "Roughness over time", section: forecastSection, file: "Network" },
-  lanes: { title: "Unsurveyed lanes", section: lanesSection, file: "Whole road" },
+  iri: { title: "Roughness over time", section: forecastSection, file: ["Network", NETWORK] },
+  lanes: { title: "Unsurveyed lanes", section: lanesSection, file: ["Whole road", WHOLE_ROAD] },
 };
 
 const page = new Outlet("div");
@@ -32,6 +34,14 @@ page.show(async (signal) => {
   );
   const [about, bar] = [html("p.hint"), html("div.model-bar")];
   let [shownName, showView] = [null, null];
+
+  const [unitsField, units] = chooser("Units", SYSTEMS, () => {
+    chooseSystem(units.value);
+    shownName = null;
+    follow();
+  });
+  units.value = chosenSystem();
+  unitsField.classList.add("units");
 
   function follow() {
     const { name, view } = address();
@@ -53,7 +63,7 @@ page.show(async (signal) => {
   }
   addEventListener("hashchange", follow);
   follow();
-  return [replace(bar, picker, about), body.node];
+  return [replace(bar, picker, about, unitsField), body.node];
 });
 
 function address() {
@@ -93,7 +103,8 @@ function modelViews(card) {
   const kind = KINDS[card.kind];
   const views = [
     ["section", "One section", kind.section],
-    ["file", kind.file, fileView],
+    ["file", kind.file[0], () => fileView(card, kind.file[1])],
+    ...(card.kind === "iri" ? [["programme", "Programme", () => fileView(card, PROGRAMME)]] : []),
     ["card", "Model card", cardView],
   ].map(([name, title, build]) => ({
     name,
@@ -105,6 +116,7 @@ function modelViews(card) {
   function show(name) {
     const shown = views.find((view) => view.name === name) ?? views[0];
     if (!shown.node.hasChildNodes()) shown.node.append(shown.build(card));
+    else shown.node.firstChild.dispatchEvent(new Event("shown"));
     for (const view of views) {
       view.node.hidden = view !== shown;
       view.link.ariaCurrent = view === shown ? "page" : null;

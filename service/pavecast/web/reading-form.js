@@ -1,7 +1,9 @@
-// What a user can say about a file, and the answers to the service's questions about it.
+// What a user can say about a file: what each column holds, and the answers to the service's questions.
 
 import { button, folded, html } from "./dom.js";
-import { chooser, Form } from "./form.js";
+import { chooser, Form, options } from "./form.js";
+import { stackingTable, textColumn } from "./table.js";
+import { label } from "./words.js";
 
 const FROM_THE_FILE = ["", "As the file shows"];
 const FIELDS = [
@@ -32,9 +34,15 @@ const FIELDS = [
   { name: "encoding", kind: "text", placeholder: "utf-8" },
 ];
 const MOST_BUTTONS = 7;
+const WHY = { named: "Its header", mapped: "Your answer", assumed: "Unit assumed", unread: "" };
 
-export function readingForm() {
-  const form = new Form();
+const onOneLine = (text) => text.trim().replace(/\s+/g, " ");
+const headerIn = (mapping) => mapping.slice(0, mapping.lastIndexOf("=")).trim();
+const inWords = ({ field, unit }) => (unit ? `${label(field)} (${unit})` : label(field));
+
+/** What is said is remembered under `scope`. `readings` are the names that the job lets a column have. */
+export function readingForm(scope, readings) {
+  const form = new Form(scope);
   const node = folded(
     "How to read the file",
     html(
@@ -45,32 +53,71 @@ export function readingForm() {
 
   function apply({ option, values }) {
     const input = form.input(option);
-    const kept = input.matches("textarea") ? [input.value] : [];
+    const isReplaced = (line) =>
+      option === "column" && values.some((value) => headerIn(value) === headerIn(line));
+    const kept = input.matches("textarea") ? input.value.split("\n").filter((line) => !isReplaced(line)) : [];
     input.value = [...kept, ...values].join("\n").trim();
     input.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  function answersTo({ text, answers }) {
-    if (answers.length <= MOST_BUTTONS) return answers.map((one) => button(one.label, () => apply(one)));
-    const [field, select] = chooser(text, [["", "Choose an answer"], ...answers.map(({ label }, at) => [at, label])]);
-    return [field, button("Use it", () => select.value && apply(answers[select.value]))];
+  function question({ text, header, answers: all }) {
+    // Which column holds a missing field is said in the table of columns.
+    const answers = all.filter(({ option }) => header || option !== "column");
+    const buttons = answers.map((one) => button(one.label, () => apply(one)));
+    if (answers.length <= MOST_BUTTONS)
+      return html("div.question", html("p", text), html("div.row", buttons));
+    const [field, select] = chooser(text, [
+      ["", "Choose an answer"],
+      ...answers.map((one, at) => [at, one.label]),
+    ]);
+    return html(
+      "div.question.row",
+      field,
+      button("Use it", () => select.value && apply(answers[select.value])),
+    );
   }
 
-  /** The answers to a reading's open questions. */
-  function offers(reading) {
+  /** A reading's open questions, with their answers. */
+  function questions(reading) {
     if (!reading?.questions.length) return null;
     function open() {
       node.open = true;
       form.input(reading.questions[0].answers[0]?.option ?? "column").focus();
     }
     return [
-      reading.questions.map((question) => html("div.row", answersTo(question))),
+      reading.questions.map(question),
       html("div.row", button("Set how to read the file", open, "link")),
     ];
   }
 
-  function clear() {
-    for (const { name } of FIELDS) form.input(name).value = "";
+  function readAs(column) {
+    const own = readings.find(({ field, unit }) => field === column.field && unit === column.unit);
+    const choices = [
+      ["", "Not read"],
+      ...(column.field && !own ? [[column.field, inWords(column)]] : []),
+      ...readings.map((reading) => [reading.name, inWords(reading)]),
+    ];
+    const onchange = ({ target }) =>
+      apply({ option: "column", values: [`${onOneLine(column.header)}=${target.value}`] });
+    const select = html("select", { "aria-label": `Read ${column.header} as`, onchange }, options(choices));
+    select.value = own?.name ?? column.field ?? "";
+    return select;
   }
-  return { form, node, offers, clear };
+
+  /** Every column of the file, with how it was read and its first values. */
+  function columns(reading) {
+    if (!reading?.columns.length) return null;
+    const saved = [textColumn("Read as", (column) => column.field && inWords(column))];
+    return stackingTable(
+      "The file's columns",
+      [
+        textColumn("Column", ({ header }) => html("span.header", header)),
+        { ...textColumn("Read as", readAs), saved },
+        textColumn("From", ({ why }) => WHY[why]),
+        textColumn("First values", ({ samples }) => samples.join(" · ")),
+      ],
+      reading.columns,
+    );
+  }
+  return { form, node, questions, columns };
 }

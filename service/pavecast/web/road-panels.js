@@ -7,9 +7,11 @@ import { button, html, notice, panel, replace } from "./dom.js";
 import { flagList } from "./flags.js";
 import { chooser } from "./form.js";
 import { indexFields, VERDICTS } from "./limits-form.js";
+import { mapPanel } from "./map.js";
 import { stripChart } from "./strip-chart.js";
 import { numberColumn, pagedTable, textColumn } from "./table.js";
-import { amount, counted, exact, label, listed, percent, titled, withUnit } from "./words.js";
+import { measure, titled } from "./units.js";
+import { amount, counted, exact, label, listed, percent } from "./words.js";
 
 const FEWEST_SHOWN = 10;
 // A new limit brings a new answer, which should open on the same carriageway and index.
@@ -21,7 +23,9 @@ export function roadPanels(card, limits, answer) {
   const strips = stripViewer(card, limits, answer, ways);
   const flags = flagList(predictions.flags, card.jobs.lanes.flags, "lane section");
   const title = "Lanes along the road";
-  if (!totals) return panel(title, "Set a limit to see which stretches need a survey.", flags, strips.node);
+  const map = roadMap(card, answer, ways);
+  if (!totals)
+    return [panel(title, "Set a limit to see which stretches need a survey.", flags, strips.node), map];
 
   const { needs_survey_sections: unsure, lane_sections: all } = totals;
   return [
@@ -36,10 +40,29 @@ export function roadPanels(card, limits, answer) {
       strips.node,
     ),
     plan.length > 0 && planPanel(plan, totals, ways, strips.zoomTo),
+    map,
   ];
 }
 
+/** A section is drawn once for each lane, so a verdict that needs action lies on top of a pass. */
+function roadMap(card, { predictions, geometry }, ways) {
+  const [rows, lanes] = [ways.flatMap((way) => way.rows), card.parts.lanes.predicted_lanes];
+  if (!geometry) return null;
+  if (!predictions.verdict) return mapPanel("The answered sections", geometry, [["main", "Answered", rows]]);
+  const has = (verdict) => (row) =>
+    lanes.some((_, at) => predictions.verdict[row * lanes.length + at] === verdict);
+  const classes = Object.entries(VERDICTS).map(([verdict, [tone, words]]) => [
+    tone,
+    words,
+    rows.filter(has(verdict)),
+  ]);
+  return mapPanel("Sections by the verdict on their worst lane", geometry, classes);
+}
+
 function planPanel(plan, totals, ways, zoomTo) {
+  const distance = measure("km");
+  const along = (title, name) =>
+    numberColumn(distance.titled(title), (run) => exact(distance.plain(run[name])));
   const nameOf = ({ road, direction }) => carriagewayName(road, direction);
   const show = (run) => {
     // A carriageway whose rows all failed has a run and no chart.
@@ -49,15 +72,15 @@ function planPanel(plan, totals, ways, zoomTo) {
   const columns = [
     textColumn("Road", (run) => html("span.unbroken", nameOf(run))),
     numberColumn("Lane", (run) => run.lane),
-    numberColumn("From (km)", (run) => exact(run.start_km)),
-    numberColumn("To (km)", (run) => exact(run.end_km)),
-    numberColumn("Length (km)", (run) => exact(run.length_km)),
+    along("From", "start_km"),
+    along("To", "end_km"),
+    along("Length", "length_km"),
     textColumn("Reason", (run) => run.reason),
-    numberColumn("Chart", show),
+    { ...numberColumn("Chart", show), saved: [] },
   ];
   return panel(
     "Survey plan",
-    `Survey ${amount(totals.survey_km)} of ${amount(totals.lane_km)} lane-km in ${counted(totals.runs, "run")}, which saves ${percent(totals.saved_percent / 100)}.`,
+    `Survey ${distance.amount(totals.survey_km)} of ${distance.amount(totals.lane_km)} lane-${distance.unit} in ${counted(totals.runs, "run")}, which saves ${percent(totals.saved_percent / 100)}.`,
     pagedTable("Runs", columns, plan),
   );
 }
@@ -131,7 +154,19 @@ function laneCharts(card, { sections, predictions }, way, field, limits) {
     const [value, low, high] = ["", "_low", "_high"].map((end) => column(`predicted_${field.name}${end}`));
     const weak = way.rows.some((row) => column("no_better_than_mean")(row)?.split(" ").includes(field.name));
     const title = `Lane ${number}, predicted: ${titled(field)}`;
-    return { number, title, tone: "main", value, low, high, verdict: column("verdict"), weak };
+    const previous = column(`previous_${field.name}`);
+    const hasPrevious = previous && way.rows.some((row) => previous(row) !== null);
+    return {
+      number,
+      title,
+      tone: "main",
+      value,
+      low,
+      high,
+      previous: hasPrevious ? previous : null,
+      verdict: column("verdict"),
+      weak,
+    };
   });
   const value = (row) => sections[field.name][row];
   const measured = {
@@ -142,7 +177,8 @@ function laneCharts(card, { sections, predictions }, way, field, limits) {
   };
   const lanes = [measured, ...predicted].sort((one, other) => one.number - other.number);
   const limit = limits[`limit_${field.name}`];
-  const yDomain = fromZero([limit], ...lanes.map((lane) => way.rows.map(lane.high ?? lane.value)));
+  const drawn = lanes.flatMap((lane) => [lane.high ?? lane.value, lane.previous]).filter(Boolean);
+  const yDomain = fromZero([limit], ...drawn.map((values) => way.rows.map(values)));
   const view = { way, field, limit, yDomain, xDomain: [way.at[0], way.at.at(-1) + way.step] };
   const weak = predicted.filter((lane) => lane.weak).map(({ number }) => `lane ${number}`);
   return [
@@ -150,7 +186,8 @@ function laneCharts(card, { sections, predictions }, way, field, limits) {
       ["stroke", "measured", "Measured"],
       ["stroke", "main", "Predicted"],
       ["wash", "main", "90% band"],
-      limit !== undefined && ["stroke", "limit", withUnit(`Limit ${exact(limit)}`, field.unit)],
+      limit !== undefined && ["stroke", "limit", `Limit ${measure(field.unit).stated(limit)}`],
+      predicted.some((lane) => lane.previous) && ["stroke", "previous", "Previous survey"],
       ...(predictions.verdict ? Object.values(VERDICTS).map(([tone, words]) => ["swatch", tone, words]) : []),
     ),
     weak.length > 0 &&

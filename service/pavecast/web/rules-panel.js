@@ -3,26 +3,27 @@
 import { chart, dot, legend, line, upright } from "./chart.js";
 import { html, panel, svg } from "./dom.js";
 import { numberColumn, pagedTable, textColumn } from "./table.js";
-import { counted, label, percent, rounded, titled, toPlaces, twoPlaces, withUnit } from "./words.js";
+import { measure } from "./units.js";
+import { counted, label, percent, rounded, toPlaces, twoPlaces, withUnit } from "./words.js";
 
 const TONES = 5;
 const tone = (position) => `series-${position % TONES}`;
 
-const threePlaces = toPlaces(3);
-
 /** A forecast follows a growth system if the surface has one, and else its family curve. */
 function wordsFor({ surface, predicted_iri_m_km: iri, iri_growth_m_km_a_year: rate }) {
+  const { unit, per, shown, said, number, titled } = measure("m/km");
   if (rate !== undefined) {
+    const fine = (value) => toPlaces(per === 1 ? 3 : 1)(shown(value));
     return {
-      answer: `In its first year, this section is expected to roughen by ${threePlaces(rate)} m/km.`,
+      answer: `In its first year, this section is expected to roughen by ${fine(rate)} ${unit}.`,
       use: " The forecast asks these rules again as the section roughens and ages.",
-      column: numberColumn("Its growth (m/km a year)", ({ output }) => threePlaces(output)),
+      column: numberColumn(`Its growth (${unit} a year)`, ({ output }) => fine(output)),
     };
   }
   return {
-    answer: `A typical ${label(surface)} section with these inputs is at ${twoPlaces(iri)} m/km today.`,
+    answer: `A typical ${label(surface)} section with these inputs is at ${said(iri)} today.`,
     use: " The rules describe the surface as a whole. The forecast adds their rise to the measured IRI.",
-    column: numberColumn("Its IRI (m/km)", ({ output }) => twoPlaces(output)),
+    column: numberColumn(titled("Its IRI"), ({ output }) => number(output)),
   };
 }
 
@@ -32,11 +33,7 @@ export function rulesPanel(explanation) {
   const bar = (strength) =>
     svg("svg", { "aria-hidden": "true" }, svg("rect.bar.main", { width: `${100 * strength}%`, height: 10 }));
   const share = ({ strength }) => html("span.share", bar(strength), percent(strength));
-  const columns = [
-    textColumn("Rule", ({ text }) => text),
-    textColumn("Strength", share),
-    words.column,
-  ];
+  const columns = [textColumn("Rule", ({ text }) => text), textColumn("Strength", share), words.column];
   const how =
     rules.length === 1
       ? "This surface has one rule, which always holds."
@@ -51,7 +48,8 @@ export function rulesPanel(explanation) {
 }
 
 function membershipChart(input) {
-  const { x: xs, value, unit, memberships } = input;
+  const { x: xs, value, memberships } = input;
+  const { unit, shown, axis } = measure(input.unit);
   const [first, last] = [xs[0], xs.at(-1)];
   const marked = Math.min(Math.max(value, first), last);
   // The service spaces the samples of a logarithmic input by ratio.
@@ -65,13 +63,13 @@ function membershipChart(input) {
     "div",
     html(
       "h3",
-      `${label(input.name)}: ${withUnit(rounded(value), unit)}`,
+      `${label(input.name)}: ${withUnit(rounded(shown(value)), unit)}`,
       marked !== value && " (off the chart)",
     ),
     chart({
       title: `Membership functions of ${input.label}`,
       height: 190,
-      x: { title: titled(input), domain: [first, last], log },
+      x: { ...axis(label(input.name), [first, last]), log },
       y: { title: "Membership (0 to 1)", domain: [0, 1] },
       draw,
     }),

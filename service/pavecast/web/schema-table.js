@@ -1,7 +1,7 @@
 // A JSON Schema as a table of its fields.
 
 import { html } from "./dom.js";
-import { table, textColumn } from "./table.js";
+import { stackingTable, textColumn } from "./table.js";
 import { exact } from "./words.js";
 
 export function schemaTable(api, title, schema) {
@@ -37,7 +37,7 @@ export function schemaTable(api, title, schema) {
     textColumn("Type", typeOf),
     textColumn("Meaning", (field) => [withCode(field.description ?? ""), html("small", accepted(field))]),
   ];
-  return table(title, columns, fields(resolved(schema), ""));
+  return stackingTable(title, columns, fields(resolved(schema), ""));
 }
 
 const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? html("code", part) : part));

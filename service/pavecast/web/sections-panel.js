@@ -1,17 +1,28 @@
-// A network's sections, most urgent first. Each opens its own forecast.
+// A network's sections, most urgent first and on a map. Each opens its own forecast.
 
 import { post } from "./api.js";
 import { button, html, panel, replace, showDialog } from "./dom.js";
 import { flagChips } from "./flags.js";
-import { forecastPanel, yearName } from "./forecast-panel.js";
+import { forecastPanels, indexOf } from "./forecast-panel.js";
+import { mapPanel } from "./map.js";
 import { Outlet } from "./outlet.js";
 import { numberColumn, pagedTable, positions, textColumn } from "./table.js";
-import { amount, label, twoPlaces } from "./words.js";
+import { amount, label } from "./words.js";
+import { yearName } from "./years.js";
 
 const MS_A_DAY = 86_400_000;
 const NEVER = 1000;
+const STATUSES = [
+  ["not_within_horizon", "good", "Stays under it"],
+  ["within_horizon", "survey", "Reaches it within the horizon"],
+  ["already_past", "fail", "Already past it"],
+];
 
-export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
+export function sectionPanels(
+  card,
+  plan,
+  { sections, surveys, predictions, geometry, side_tables: sides = {} },
+) {
   const { id: ids, error: errors, years_to_threshold: due, years_to_threshold_low: earliest } = predictions;
   const nameOf = (row) => ids?.[row] ?? `Row ${sections.row[row]}`;
   const measured = (row) => sections.iri_m_km?.[row];
@@ -21,25 +32,42 @@ export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
   rows.sort((one, other) => dueYear(one) - dueYear(other) || (measured(other) ?? 0) - (measured(one) ?? 0));
 
   const when = (year) => (year === null ? "Later" : year === 0 ? "Already" : label(yearName(plan, year)));
+  function firstLimit(row) {
+    const names = predictions.first_limit[row]?.split(" ").map(label).join(", ");
+    return names ? `${names}: ${when(predictions.years_to_first_limit[row])}` : "Later";
+  }
   function open(row) {
     const outlet = new Outlet("div");
     showDialog(nameOf(row), outlet.node).classList.add("wide");
     outlet.show(async (signal) => {
       const history = historyOf(card, sections, isRepeat(row) ? null : surveys, row);
-      const request = { sections: history, ...plan, on_error: "row" };
+      const records = Object.entries(sides).map(([name, table]) => [name, rowsWithId(table, ids[row])]);
+      const request = {
+        sections: history,
+        ...Object.fromEntries(records),
+        ...plan,
+        by: null,
+        on_error: "row",
+      };
       const answered = (await post(card, "forecast", request, signal)).predictions;
-      return forecastPanel(card, plan, [answered.find(({ error }) => !error)]);
+      const dated = history.filter((survey) => survey.survey_date);
+      dated.sort((one, other) => one.survey_date.localeCompare(other.survey_date));
+      return html("div.results", forecastPanels(card, plan, [answered.find(({ error }) => !error)], dated));
     });
   }
+  const indices = (plan.indices ?? ["iri_m_km"]).map((name) => indexOf(card, plan, name));
   const columns = [
     textColumn("Section", (row) => button(nameOf(row), () => open(row), "link")),
-    textColumn("Surface", (row) => label(sections.surface[row])),
+    textColumn("Surface", (row) => label(sections.surface?.[row] ?? "")),
     numberColumn("Age (years)", (row) => amount(sections.age_years?.[row])),
-    numberColumn("Measured IRI (m/km)", (row) => twoPlaces(measured(row))),
+    ...indices.map(({ name, title, titled, number }) =>
+      numberColumn(titled(`Measured ${title}`), (row) => number(sections[name]?.[row])),
+    ),
     due && textColumn("Reaches threshold", (row) => when(due[row])),
     earliest?.some((year) => year !== null) && textColumn("At the earliest", (row) => when(earliest[row])),
+    predictions.first_limit && textColumn("First limit", firstLimit),
     textColumn("Flags", (row) => flagChips(predictions.flags[row], card.jobs.forecast.flags)),
-  ].filter(Boolean);
+  ];
 
   const holder = html("div", pagedTable("Sections", columns, rows));
   function find({ target }) {
@@ -52,7 +80,12 @@ export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
         : html("p.hint", "No answered section has that id."),
     );
   }
-  return panel(
+  const status = (wanted) => rows.filter((row) => predictions.threshold_status[row] === wanted);
+  const classes = () =>
+    due ? STATUSES.map(([name, tone, words]) => [tone, words, status(name)]) : [["main", "Answered", rows]];
+  const map =
+    geometry && mapPanel(due ? "Sections against the threshold" : "Sections", geometry, classes(), open);
+  const list = panel(
     "Sections",
     null,
     html(
@@ -65,6 +98,7 @@ export function sectionsPanel(card, plan, { sections, surveys, predictions }) {
     ),
     holder,
   );
+  return [map, list];
 }
 
 /** The row, or all the surveys of its section, so that the forecast is the one in the table. */
@@ -77,9 +111,21 @@ function historyOf(card, sections, surveys, row) {
 }
 
 /** A row as the service read it, ready to be sent again. It echoes a date as days since 1970. */
-function sectionAt(card, sections, row) {
-  const given = card.jobs.forecast.fields.filter(({ name }) => (sections[name]?.[row] ?? null) !== null);
-  const cell = (kind, value) =>
-    kind === "date" ? new Date(value * MS_A_DAY).toISOString().slice(0, 10) : value;
-  return Object.fromEntries(given.map(({ name, kind }) => [name, cell(kind, sections[name][row])]));
+function rowAt(table, names, row) {
+  const given = names.filter((name) => (table[name]?.[row] ?? null) !== null);
+  const cell = (name, value) =>
+    name.endsWith("_date") ? new Date(value * MS_A_DAY).toISOString().slice(0, 10) : value;
+  return Object.fromEntries(given.map((name) => [name, cell(name, table[name][row])]));
 }
+
+const sectionAt = (card, sections, row) =>
+  rowAt(
+    sections,
+    card.jobs.forecast.fields.map(({ name }) => name),
+    row,
+  );
+
+const rowsWithId = (table, id) =>
+  positions(table.id.length, (row) => table.id[row] === id).map((row) =>
+    rowAt(table, Object.keys(table), row),
+  );

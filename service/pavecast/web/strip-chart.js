@@ -4,23 +4,26 @@ import { chart, level } from "./chart.js";
 import { followsOn } from "./carriageways.js";
 import { svg } from "./dom.js";
 import { VERDICTS } from "./limits-form.js";
-import { exact, interval, twoPlaces, withUnit } from "./words.js";
+import { measure } from "./units.js";
+import { exact } from "./words.js";
 
 // Height tells the verdicts apart too. The tallest is drawn first, so none hides another on a shared pixel.
 const RIBBON_HEIGHTS = { needs_survey: 14, fail: 9, pass: 4 };
 const RIBBON_GUTTER = 20;
 
 /**
- * `lane` is `{ title, tone, value, low, high, verdict }`, the last four being functions of a row; a measured
- * lane has only `value`. `view` is `{ way, field, limit, xDomain, yDomain }`.
+ * `lane` is `{ title, tone, value, low, high, previous, verdict }`, the last five being functions of a row; a
+ * measured lane has only `value`. `view` is `{ way, field, limit, xDomain, yDomain }`.
  */
 export function stripChart(lane, { way, field, limit, xDomain, yDomain }) {
+  const [index, distance] = [measure(field.unit), measure("km")];
   function lines(position) {
     const row = way.rows[position];
     return [
-      way.placed ? `km ${exact(way.at[position])}` : `Row ${way.at[position]}`,
-      withUnit(twoPlaces(lane.value(row)), field.unit),
-      lane.low && `90% band ${interval(lane.low(row), lane.high(row))}`,
+      way.placed ? `${distance.unit} ${exact(distance.plain(way.at[position]))}` : `Row ${way.at[position]}`,
+      index.said(lane.value(row)),
+      lane.low && `90% band ${index.range(lane.low(row), lane.high(row))}`,
+      Number.isFinite(lane.previous?.(row)) && `Previous survey ${index.said(lane.previous(row))}`,
       lane.verdict && VERDICTS[lane.verdict(row)][1],
     ];
   }
@@ -31,12 +34,13 @@ export function stripChart(lane, { way, field, limit, xDomain, yDomain }) {
     height: 170 + gutter,
     gutter,
     x: {
-      title: way.placed ? "Chainage (km)" : "Row in the file",
+      title: way.placed ? distance.titled("Chainage") : "Row in the file",
       domain: xDomain,
       whole: !way.placed,
       format: exact,
+      per: way.placed ? distance.per : 1,
     },
-    y: { title: lane.title, domain: yDomain },
+    y: { title: lane.title, domain: yDomain, per: index.per },
     draw,
     readout: { at: way.at, lines },
   });
@@ -72,6 +76,17 @@ function cells({ x }, lane, way) {
   return found;
 }
 
+/** A stroke for each section that was measured before. Those on the same pixels are drawn once. */
+function previousMarks({ x, y }, lane, way) {
+  const strokes = way.rows.map((row, position) => {
+    const [left, right] = [0, way.step].map((along) => Math.round(x(way.at[position] + along)));
+    return lane.previous(row) === null
+      ? ""
+      : `M${left} ${Math.round(y(lane.previous(row)))}H${Math.max(right, left + 1)}`;
+  });
+  return svg("path.line.thin.previous", { d: [...new Set(strokes)].join("") });
+}
+
 function marks(frame, lane, way) {
   const { y, bottom } = frame;
   const all = cells(frame, lane, way);
@@ -87,6 +102,7 @@ function marks(frame, lane, way) {
   return [
     lane.low &&
       svg("path.band.main", { d: all.map((cell) => box(cell, y(cell.high), y(cell.low))).join("") }),
+    lane.previous && previousMarks(frame, lane, way),
     svg(`path.line.thin.${lane.tone}`, { d: all.map(tread).join("") }),
     lane.verdict && Object.entries(RIBBON_HEIGHTS).map(ribbon),
   ];

@@ -20,6 +20,10 @@ const LABELS = new Map(
     crack_pct: "Cracking",
     ravelling_pct: "Ravelling",
     texture_mm: "Texture",
+    length_km: "Length",
+    trigger_iri_m_km: "IRI to treat at",
+    treated_iri_m_km: "IRI after treatment",
+    traffic_growth_percent: "Traffic growth",
     r2: "R²",
   }),
 );
@@ -29,15 +33,13 @@ const UNIT_ENDINGS = [
   [/ (percent|pct)$/, " (%)"],
   [/ (years|km|mm)$/, " ($1)"],
 ];
-const NO_VALUE = "–";
+export const NO_VALUE = "–";
 
 export function label(name) {
   if (LABELS.has(name)) return LABELS.get(name);
   const words = UNIT_ENDINGS.reduce((text, ending) => text.replace(...ending), name.replaceAll("_", " "));
   return words.replace(CAPITALS, (word) => word.toUpperCase()).replace(/^./, (first) => first.toUpperCase());
 }
-
-export const titled = ({ name, unit }) => (unit ? `${label(name)} (${unit})` : label(name));
 
 export const directionName = (direction) =>
   ({ 1: "with the chainage", "-1": "against the chainage" })[direction];
@@ -70,7 +72,5 @@ export function percent(share) {
 export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const listed = (items) => new Intl.ListFormat("en-GB").format(items.map(String));
-
-export const interval = (low, high) => (low === null ? NO_VALUE : `${twoPlaces(low)} to ${twoPlaces(high)}`);
 
 export const sentence = (text) => text.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");
