@@ -1,5 +1,6 @@
 """Drives the web page in real Chromium."""
 
+import csv
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -29,7 +30,9 @@ def settle(page):
 
 def choose_file(page, file, table="sections"):
     """`file` is a path, or Playwright's name, mimeType and buffer."""
-    page.locator(f"div:not([hidden]) > .workspace [type=file][name={table}]").set_input_files(file, timeout=PATIENCE_MS)
+    page.locator(f"div:not([hidden]) > .workspace [type=file][name={table}]").set_input_files(
+        file, timeout=PATIENCE_MS
+    )
     settle(page)
 
 
@@ -40,6 +43,17 @@ def panel(page, title):
 def table_rows(page, title):
     rows = page.get_by_role("group", name=title, exact=True).locator("tbody tr")
     return rows.evaluate_all("(rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))")
+
+
+def saved(page, button):
+    """The path of the file that a button downloads."""
+    with page.expect_download() as started:
+        press(page, button)
+    return started.value.path()
+
+
+def saved_table(page, title):
+    return list(csv.reader(saved(page, f"Download table: {title}").read_text("utf-8-sig").splitlines()))
 
 
 def fill(page, **fields):

@@ -24,5 +24,8 @@ def test_a_format_1_bundle_answers_as_it_did(call):
         for name, value in released.items():
             if name.startswith("predicted"):
                 np.testing.assert_allclose(np.array(answer[name], float), np.array(value, float), rtol=1e-9)
+            elif name == "flags" and released.get("treatment_years") and "extrapolated" not in answer[name]:
+                # That release took the age of 0 at a treatment for an extrapolation.
+                assert answer[name] == [flag for flag in value if flag != "extrapolated"]
             else:
                 assert answer[name] == value

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from pavecast.tables.formats import FORMATS
 from pavecast.tables.options import TableOptions
-from tests.browsing import choose_file, fill, panel, press, settle, table_rows, upload
+from tests.browsing import choose_file, fill, panel, press, saved_table, settle, table_rows, upload
 from tests.serving import running
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -42,7 +42,7 @@ def test_a_dropped_network_shows_its_condition_and_its_failed_rows_as_text(visit
     expect(panel(page, "The file")).to_contain_text(f"{MARKUP}.csv2 of 4 rows answered")
     expect(panel(page, "Condition by year")).to_contain_text("goes from 25% to")
     page.get_by_text("Year by year").click()
-    assert table_rows(page, "Network by year")[0] == ["0", "6", "0", "2", "1.60"]
+    assert saved_table(page, "Network by year")[1][1:11:3] == ["6", "0", "2", "1.6"]
     assert [row[0] for row in table_rows(page, "Sections")] == [MARKUP, "007"]
     negative, gravel = table_rows(page, "Failed rows")
     assert (negative[:2], gravel[:2]) == (["4", "C"], ["5", MARKUP])
@@ -73,7 +73,8 @@ def test_the_download_has_every_row_under_the_shown_options(visit, tmp_path):
     assert "predicted_iri_m_km_y4" not in rows[0]
 
     page.get_by_label("Format").select_option(label="Excel workbook")
-    page.get_by_label("IRI in").select_option("in_mi")
+    page.get_by_label("Units").select_option("us")
+    fill(page, years=4)
     header, first, *_ = openpyxl.load_workbook(io.BytesIO(downloaded(page).path().read_bytes())).active.values
     assert first[header.index("predicted_iri_in_mi_y0")] == pytest.approx(63.36)
 
@@ -101,7 +102,7 @@ def test_sections_are_counted_when_some_have_no_length(visit):
     page = visit("/#ltpp/file")
     upload(page, HEADER + "A,ac,5,90000,1.0,6\nB,ac,9,90000,3.4,\n")
     expect(panel(page, "Condition by year")).to_contain_text("goes from 50% to")
-    expect(panel(page, "Condition by year")).to_contain_text("no length_km for 1 of them")
+    expect(panel(page, "Condition by year")).to_contain_text("no length for 1 of them")
 
 
 def test_a_section_opens_with_its_own_date_and_treatment(visit, service):
@@ -116,7 +117,7 @@ def test_a_section_opens_with_its_own_date_and_treatment(visit, service):
     section |= {"treatment_year": 2, "treated_iri_m_km": 1}
     upload(page, f"{','.join(section)}\n{','.join(map(str, section.values()))}\n")
     fill(page, start_year=2027)
-    expect(panel(page, "Treatments")).to_contain_text("treat 1 section by 2037")
+    expect(panel(page, "Treatments")).to_contain_text("treated in 2029: 1 section")
     press(page, "Row 2")
     answer = service.client.post("/v1/models/ltpp/forecast", json={"sections": [section], "start_year": 2027})
     iri = answer.json()["predictions"][0]["predicted_iri_m_km"]
@@ -164,7 +165,8 @@ def test_a_missing_or_unclear_column_is_settled_on_the_page(visit):
     text = "Chainage,iri_m_km,rut_mm,crack_pct,Driver's loose stone\n250000,2,4,0,0\n250100,2,4,0,0\n"
     upload(page, text)
     press(page, "Read “Chainage” as chainage_m")
-    press(page, "Read “Driver's loose stone” as ravelling")
+    page.get_by_label("Read Driver's loose stone as").select_option("ravelling_pct")
+    settle(page)
     expect(panel(page, "The file")).to_contain_text("2 of 2 rows answered")
     upload(page, text, "next.csv")
     expect(page.get_by_role("alert")).to_be_visible()
@@ -179,8 +181,10 @@ def test_the_page_knows_the_services_formats_and_table_options(visit):
     assert {(tuple(suffixes), media_type) for suffixes, media_type, _ in formats} == {
         (form.suffixes, form.media_type) for form in FORMATS.values()
     }
-    names = page.locator("details [name]").evaluate_all("(controls) => controls.map((each) => each.name)")
-    assert set(names) == set(TableOptions.model_fields) - {"csv_formulas", "reading"}
+    names = page.locator(".of-the-file details [name]").evaluate_all(
+        "(controls) => controls.map((each) => each.name)"
+    )
+    assert set(names) == set(TableOptions.model_fields) - {"csv_formulas", "written_units", "reading"}
 
 
 @pytest.mark.parametrize("text", ["", HEADER, "\0\1\2", HEADER + "A,gravel,1,1,1,1\n"])
@@ -189,9 +193,10 @@ def test_a_useless_file_gets_a_reason_and_no_chart(visit, text):
     press(page, "Load an example")
     upload(page, text)
     expect(page.locator(".results")).to_contain_text(
-        re.compile(r"No answer\. (?!Cannot read prop)|0 of \d rows? answered")
+        re.compile(r"No answer\. (?!Cannot read prop)|0 of 1 row answered|no rows under them")
     )
     expect(page.locator(".chart")).to_have_count(0)
+    expect(page.get_by_role("button", name="Download result")).to_have_count(int("gravel" in text))
 
 
 @pytest.mark.parametrize(

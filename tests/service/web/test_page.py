@@ -33,7 +33,12 @@ def assert_every_view_is_sound(page):
     expect(panel(page, "The file")).to_be_in_viewport()
     assert page.locator(".chart:visible .axis-title").count() >= 4
     assert_sound(page)
-    views.nth(2).click()
+    if views.count() == 4:
+        views.nth(2).click()
+        settle(page)
+        expect(panel(page, "Budgets side by side")).to_be_visible()
+        assert_sound(page)
+    views.last.click()
     expect(panel(page, "Where it holds")).to_be_visible()
     assert_sound(page)
 
@@ -128,3 +133,41 @@ def test_only_the_pages_own_files_are_served_and_under_a_policy(service):
     for path in ("/", "/schema", "/web/main.js"):
         assert service.client.get(path).headers["content-security-policy"].startswith("default-src 'self';")
     assert service.client.get("/web/missing.js").status_code == 404
+
+
+def test_the_reference_is_also_at_its_address_with_a_slash_and_hides_no_column(visit):
+    page = visit("/schema/", width=PHONE_WIDTH)
+    page.get_by_text("/v1/models/laos/forecast").click()
+    page.locator("details[open] details").evaluate_all("(all) => all.forEach((each) => (each.open = true))")
+    tables = page.locator(".scrolls:visible")
+    expect(tables.first).to_be_visible()
+    assert tables.evaluate_all("(all) => all.every((each) => each.scrollWidth <= each.clientWidth)")
+
+
+def test_the_card_cues_its_wide_tables_and_links_to_the_report(visit):
+    page = visit("/#ltpp/card", width=PHONE_WIDTH)
+    wide = page.locator(".scrolls").evaluate_all(
+        "(all) => all.filter((x) => x.scrollWidth > x.clientWidth + 1).length"
+    )
+    assert wide > 0
+    expect(page.locator(".scroll-cue:visible")).to_have_count(wide)
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Open the training report").click()
+    expect(opened.value).to_have_title("ltpp: training report")
+    expect(visit("/#laos/card").get_by_text("training report")).to_have_count(0)
+
+
+def test_a_reports_chart_labels_can_be_read_on_a_phone(browser, tmp_path):
+    pavecast("example", "laos", "--out", tmp_path / "synthetic.csv")
+    pavecast("train", "iri", tmp_path / "synthetic.csv", "--out", tmp_path / "own", "--paper", "--epochs", 2)
+    with browser.new_page(viewport={"width": 390, "height": 800}) as page:
+        page.goto((tmp_path / "own/report.html").as_uri())
+        sizes = page.locator("svg text").evaluate_all(
+            """(all) => all.map((text) => {
+                const { a, b } = text.getScreenCTM();
+                return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b);
+            })"""
+        )
+        assert min(sizes) >= 8.5
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        expect(page.get_by_text("scroll sideways")).to_be_visible()

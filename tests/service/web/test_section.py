@@ -42,7 +42,7 @@ def test_the_forecast_and_its_treatment_are_the_services(visit, service):
 def test_a_model_without_a_band_says_so(visit):
     page = visit("/#laos")
     fill(page, iri_m_km=5, threshold=4)
-    expect(panel(page, "Roughness forecast")).to_contain_text("already at or over the threshold of 4 m/km")
+    expect(panel(page, "Roughness forecast")).to_contain_text("already at or past the threshold of 4 m/km")
     expect(panel(page, "Roughness forecast")).to_contain_text("gives no band")
     expect(panel(page, "Which rules fire")).to_contain_text("one rule")
 
@@ -82,8 +82,8 @@ def test_a_bad_value_is_named_and_leaves_no_old_answer(visit):
     page = visit("/#ltpp")
     for name, text, message in [
         ("age_years", "-3", "Age: must be a number from 0 to 100"),
-        ("age_years", "1,200", "Age: write a plain number"),
-        ("years", "500", "Horizon: "),
+        ("age_years", "old", "Age: must be a number"),
+        ("years", "500", "Horizon: must be a whole number from 1 to 50"),
     ]:
         fill(page, **{"age_years": 5, name: text})
         expect(page.get_by_role("alert")).to_contain_text(message)

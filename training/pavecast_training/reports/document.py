@@ -17,13 +17,21 @@ Cell = str | int | float | bool | None
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _SYNTHETIC = "This model was fitted to synthetic data. Its figures describe no real road."
+_BESIDE_THE_PAPER = (
+    "This model follows the paper \u201c{}\u201d. Columns headed Published are that paper's figures, from its "
+    "own surveys, which are not public. They show what the method reached there, and are no target for yours."
+)
 
 
 class Report:
     """Takes plain text only, and escapes all of it."""
 
-    def __init__(self, card: Card, verdict: Mapping[str, str]) -> None:
-        """`verdict` maps a short question, such as "Typical error", to its answer in plain words."""
+    def __init__(self, card: Card, verdict: Mapping[str, str], paper: str | None = None) -> None:
+        """`verdict` maps a short question, such as "Typical error", to its answer in plain words.
+
+        `paper` is the title of the one whose method the model follows to the letter, if any.
+        """
+        self.paper = paper
         self._card = card
         self._verdict = verdict
         self._sections: list[str] = []
@@ -40,6 +48,11 @@ class Report:
     def text(self, paragraph: str) -> None:
         self._body.append(f"<p>{escape(paragraph)}</p>")
 
+    def answers_to(self, counterpart: str) -> None:
+        """Name the paper's own table or figure for the one just added."""
+        if self.paper:
+            self._body.append(f'<p class="note">In the paper: {escape(counterpart)}.</p>')
+
     def bullets(self, items: Sequence[str]) -> None:
         self._body.append(f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>")
 
@@ -49,7 +62,9 @@ class Report:
         with styled_figure(height_in) as figure:
             yield figure
             svg = inline_svg(figure)
-        self._body.append(f"<figure>{svg}<figcaption>{escape(caption)}</figcaption></figure>")
+        self._body.append(
+            f'<figure><div class="drawing">{svg}</div><figcaption>{escape(caption)}</figcaption></figure>'
+        )
 
     def table(
         self, title: str, rows: Sequence[Mapping[str, Cell]], note: str = "", chosen: Collection[int] = ()
@@ -94,6 +109,8 @@ class Report:
             f'<p class="subtitle">{escape(card.description)} Version {card.version}.</p>',
             f'<p class="synthetic">{_SYNTHETIC}</p>' if card.synthetic else "",
             f'<section class="verdict"><h2>Verdict</h2><dl>{answers}</dl></section><nav>{links}</nav>',
+            f"<p>{escape(_BESIDE_THE_PAPER.format(self.paper))}</p>" if self.paper else "",
+            '<p class="note narrow">Wide charts and tables scroll sideways.</p>',
             *self._body,
             "</html>\n",
         ]

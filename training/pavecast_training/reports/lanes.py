@@ -21,6 +21,7 @@ from pavecast_training.reports.lanes_paper import (
     by_index,
     target_cells,
 )
+from pavecast_training.reports.published import LANES_PAPER
 
 _HEADERS = {
     "r2": "R²",
@@ -47,7 +48,7 @@ _TIE = 0.01
 
 
 def lanes_report(trained: TrainedLanes, card: Card) -> dict[str, bytes]:
-    report = Report(card, _verdict(trained, card))
+    report = Report(card, _verdict(trained, card), LANES_PAPER if trained.paper else None)
     _add_accuracy(report, trained, card)
     _add_screening(report, trained)
     _add_along_the_road(report, trained)

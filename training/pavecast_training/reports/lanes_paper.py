@@ -12,6 +12,7 @@ from pavecast_training.lanes.statistics import input_correlations, lane_statisti
 from pavecast_training.lanes.stepwise import Regression, stepwise
 from pavecast_training.reports.document import Report
 from pavecast_training.reports.lanes_charts import INDEX_NAMES, axis_label, coloured_table
+from pavecast_training.reports.published import published
 
 _INPUT_NAMES = {"direction": "Direction", "chainage_km": "Chainage", "lat": "Latitude", "lon": "Longitude"}
 _INPUT_NAMES |= INDEX_NAMES
@@ -30,17 +31,22 @@ def add_statistics(report: Report, pairs: PairedLanes) -> None:
     def labelled(rows: list[ScoreRow]) -> list[ScoreRow]:
         return [row | {"Index": axis_label(str(row["Index"]))} for row in rows]
 
+    statistics = lane_statistics(pairs)
+    if report.paper:
+        statistics = [row | published("lanes statistics", row["Index"], row["Lane"]) for row in statistics]
     report.table(
         "Lane statistics",
-        labelled(lane_statistics(pairs)),
+        labelled(statistics),
         f"R is Pearson's correlation with lane {pairs.surveyed_lane}; DF and p belong to it.",
     )
+    report.answers_to("Table 1, where lane 3 is the surveyed one")
     report.table(
         "Welch tests between lanes",
         labelled(welch_tests(pairs)),
         "A small p says that two lanes differ on average. Neighbouring sections are not independent, so "
         "every p-value in this report is smaller than it should be.",
     )
+    report.answers_to("the last columns of Table 1")
     inputs = Inputs.of(pairs)
     if len(inputs.names) > 1:
         names = [_INPUT_NAMES[name] for name in inputs.names]
@@ -48,6 +54,7 @@ def add_statistics(report: Report, pairs: PairedLanes) -> None:
         caption = f"Pearson's R between the inputs from lane {pairs.surveyed_lane}."
         with report.figure(caption, 0.6 + 0.27 * len(names)) as figure:
             coloured_table(figure, correlations[1:, :-1], names[1:], names[:-1], "z.2f")
+        report.answers_to("Table 2")
         report.csv_only("Correlations between inputs", input_correlations(inputs))
 
 
@@ -68,6 +75,7 @@ def add_networks(report: Report, pairs: PairedLanes, paper: PaperFit) -> None:
             | {"Neurons": network.neurons, "Weights": network.fit.network.weights.size}
             | {"Effective parameters": network.fit.effective_parameters, "Epochs": network.fit.epochs}
             | {"Stopped because": network.fit.stop.value}
+            | published("lanes training", target.name, target.lane)
         )
         errors.append(dict(named))
         for split, rows in (("Training", paper.training), ("Test", ~paper.training), ("All", slice(None))):
@@ -77,12 +85,15 @@ def add_networks(report: Report, pairs: PairedLanes, paper: PaperFit) -> None:
                 f"{split} R²": cell(found.r2),
                 f"{split} R": cell(found.r),
             }
+        errors[-1] |= published("lanes errors", target.name, target.lane)
         searches += [
             named | {"Neurons": one.neurons, "Log evidence": one.fit.log_evidence, "Chosen": one is network}
             for one in paper.searches[column]
         ]
     report.table("Network training", trainings)
+    report.answers_to("Table 6")
     report.table("Network errors", errors)
+    report.answers_to("Table 6, whose R² stands here as R")
     report.csv_only("Search over neurons", searches)
     _add_regressions(report, pairs, paper)
 
@@ -108,18 +119,24 @@ def _add_regressions(report: Report, pairs: PairedLanes, paper: PaperFit) -> Non
         for method, values in (predicted | {"Network": paper.predicted[:, column]}).items():
             found = score(measured, values)
             compared[-1] |= {f"{method} RMSE": found.rmse, f"{method} R²": cell(found.r2)}
+        compared[-1] |= published("lanes methods", target.name, target.lane)
     report.table(
         "The three methods on all rows",
         compared,
         "As in the paper, these figures include the rows that were fitted, so they flatter. "
         '"Methods compared" above holds rows out.',
     )
+    report.answers_to("Table 9 and Figure 9")
     report.table("Linear coefficients", coefficients, "Stepwise: terms enter and leave at p = 0.15.")
+    report.answers_to(
+        "Table 3. Its coefficients are for its own road's positions, and so are not set beside these"
+    )
     report.table(
         "Linear p-values",
         p_values,
         "Both regressions are written out in the folder report-tables, with each input less its mean.",
     )
+    report.answers_to("Table 3, and Tables 4 and 5 for the quadratic regressions")
     for kind, table in terms.items():
         report.csv_only(f"Stepwise {kind.lower()} regressions", table)
 
@@ -156,6 +173,7 @@ def add_sensitivity(report: Report, pairs: PairedLanes, sensitivity: Sensitivity
     with report.figure("Change in RMSE, in percent, without each input.", 0.5 + 0.26 * len(labels)) as figure:
         changes = sensitivity.rmse_change_percent[[column for column, _ in ordered]]
         coloured_table(figure, changes, labels, names, "+z.1f")
+    report.answers_to("Table 7")
 
     def table(values: list[list[float | None]]) -> list[ScoreRow]:
         return [target_cells(one) | dict(zip(names, values[column], strict=True)) for column, one in ordered]
@@ -167,9 +185,13 @@ def add_sensitivity(report: Report, pairs: PairedLanes, sensitivity: Sensitivity
         {"Index": "All", "Lane": lane, **dict(zip(names, lane_ranks, strict=True))}
         for lane, lane_ranks in zip(pairs.lanes, ranks(by_lane).tolist(), strict=True)
     ]
+    ranked = table(ranks(sensitivity.influence).tolist())
+    for row, (_, target) in zip(ranked, ordered if report.paper else (), strict=False):
+        row |= published("lanes ranks", target.name, target.lane)
     report.table(
         "Ranking of the inputs",
-        overall + table(ranks(sensitivity.influence).tolist()),
+        overall + ranked,
         "1 is the most influential, by the sum of the sizes of the changes in RMSE and R².",
         chosen=range(len(overall)),
     )
+    report.answers_to("Table 8")

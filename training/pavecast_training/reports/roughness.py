@@ -11,6 +11,7 @@ from pavecast.fuzzy.words import column_in_words, condition_in_words
 from pavecast_training.reports import roughness_charts as charts
 from pavecast_training.reports.document import Report
 from pavecast_training.reports.growth import add_growth_section, forecast_verdicts
+from pavecast_training.reports.published import LAOS_PAPER, published
 from pavecast_training.roughness.feeds import runner_of
 from pavecast_training.roughness.fitted import FittedSurface
 from pavecast_training.roughness.surveys import NO_LOAD
@@ -33,7 +34,7 @@ _CLEAR_DIFFERENCE = 0.02
 
 def roughness_report(trained: Trained) -> dict[str, bytes]:
     card = trained.bundle.card
-    report = Report(card, _verdict(trained))
+    report = Report(card, _verdict(trained), LAOS_PAPER if trained.paper else None)
     if cautions := [note for note in card.notes if note not in trained.growth.notes]:
         report.section("Before you use it")
         report.bullets(cautions)
@@ -116,18 +117,25 @@ def _add_accuracy(report: Report, trained: Trained) -> None:
         if row["Method"] == "ANFIS" and row.get("Split", "testing") == "testing"
     ]
     note = f"{scores.protocol} RE is the relative error, positive where the model is too low."
+    if trained.paper:
+        rows = [row | published("laos scores", row["Surface"], row["Method"], row["Split"]) for row in rows]
     report.table(scores.title, rows, note, chosen=ours)
+    report.answers_to("Table 4 for RMSE, Table 5 for the other scores, and Table 6 for the line")
     where = "" if trained.paper else " Each survey is predicted by a model that did not see its fold."
     for fitted in trained.surfaces:
         caption = f"{fitted.surveys.surface}: measured against predicted, and the relative errors.{where}"
         with report.figure(caption, 3.4) as figure:
             charts.draw_errors(figure, fitted)
+        report.answers_to("Figures 14 to 16")
 
 
 def _add_data(report: Report, trained: Trained) -> None:
     report.section("The data")
     report.table("Surveys by surface", [_counts(one) for one in trained.surfaces])
-    report.table("Descriptive statistics", [row for one in trained.surfaces for row in _statistics(one)])
+    report.table(
+        "Descriptive statistics", [row for one in trained.surfaces for row in _statistics(one, trained.paper)]
+    )
+    report.answers_to("Table 2")
 
 
 def _counts(fitted: FittedSurface) -> ScoreRow:
@@ -141,9 +149,12 @@ def _counts(fitted: FittedSurface) -> ScoreRow:
     }
 
 
-def _statistics(fitted: FittedSurface) -> list[ScoreRow]:
+def _statistics(fitted: FittedSurface, paper: bool) -> list[ScoreRow]:
     surveys, split = fitted.surveys, fitted.split
-    variables = {charts.axis_label(feed): surveys.columns[feed.column] for feed in fitted.descriptor.feeds}
+    variables = {
+        (feed.column, charts.axis_label(feed)): surveys.columns[feed.column]
+        for feed in fitted.descriptor.feeds
+    }
     parts = {name: split.codes == code for code, name in enumerate(split.names) if len(split.names) > 1}
     return [
         {"Surface": surveys.surface, "Variable": label}
@@ -157,7 +168,8 @@ def _statistics(fitted: FittedSurface) -> list[ScoreRow]:
                 ("SD", np.std),
             )
         }
-        for label, values in (variables | {"IRI (m/km)": surveys.iri}).items()
+        | (published("laos statistics", surveys.surface, column, part) if paper else {})
+        for (column, label), values in (variables | {("iri_m_km", "IRI (m/km)"): surveys.iri}).items()
         for part, rows in (parts | {"all": split.codes >= 0}).items()
     ]
 
@@ -174,6 +186,7 @@ def _add_model(report: Report, fitted: FittedSurface, paper: bool) -> None:
         caption = f"Roughness by age, with the surveys in grey.{others}"
     with report.figure(caption, 3.9) as figure:
         charts.draw_response(figure, fitted, runner)
+    report.answers_to("Figure 17")
 
     report.heading("Rules")
     report.table(
@@ -181,9 +194,11 @@ def _add_model(report: Report, fitted: FittedSurface, paper: bool) -> None:
         _rules(fitted.descriptor, runner.rules(fitted.surveys.columns)[0].mean(axis=1).tolist()),
         "The result is the mean of the rules' outputs, each weighted by how strongly its rule fires.",
     )
+    report.answers_to("Figures 11 to 13")
     if any(variable.memberships for variable in fitted.descriptor.system.inputs):
         with report.figure(*charts.membership_caption_and_height(fitted.descriptor)) as figure:
             charts.draw_memberships(figure, runner_of(fitted.untrained), runner)
+        report.answers_to("Figures 7 to 10")
 
     report.heading("How it was chosen")
     rule = (
@@ -195,15 +210,20 @@ def _add_model(report: Report, fitted: FittedSurface, paper: bool) -> None:
     )
     report.table(
         f"Structures tried for {surface}",
-        [_headed(row) for row in fitted.search],
+        [
+            _headed(row) | (published("laos structures", surface, row["structure"]) if paper else {})
+            for row in fitted.search
+        ],
         f"The chosen one is marked. Errors are in m/km. {rule}",
         chosen=[fitted.chosen],
     )
+    report.answers_to("Table 3. It chose 3x2 gbellmf for DBST and 3x3 gauss2mf for AC")
     if fitted.training_rmse.size == 1:
         report.text("It was fitted in one step, so there is no error by epoch to show.")
     else:
         with report.figure(f"Error by epoch for {fitted.structure}.", 2.5) as figure:
             charts.draw_epochs(figure, fitted)
+        report.answers_to("Figure 6")
     errors = zip(fitted.training_rmse.tolist(), fitted.checking_rmse.tolist(), strict=True)
     report.csv_only(
         f"Error by epoch for {surface}",

@@ -5,7 +5,7 @@ import io
 import zlib
 
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.inference.plans import PlanRequest
+from pavecast.http.inference.plans import plan_request
 from pavecast.http.inference.requests import Call, Request
 from pavecast.http.inference.v1 import FileRequest, JsonRequest
 from pavecast.http.inference.v2 import TensorRequest
@@ -37,5 +37,5 @@ def read(endpoints: Endpoints, call: Call) -> Request:
         return TensorRequest(endpoints, call)
     endpoint = endpoints.get(call.model, call.job)
     if call.job == "plan":
-        return PlanRequest(endpoint, call)
+        return plan_request(endpoint, call)
     return JsonRequest(endpoint, call) if call.sent is None else FileRequest(endpoint, call, call.sent)

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import pydantic
 
-from pavecast.fields import IRI_MAX_M_KM, IRI_MIN_M_KM
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.options import ForecastOptions
+from pavecast.jobs.measures import IriOption
 from pavecast.jobs.plan.budgets import ACCEPTED, as_text, yearly_amounts
 
 MOST_YEARS, _MOST_COMPARED = 30, 5
@@ -28,11 +28,9 @@ class PlanOptions(Options):
     discount_percent: float = pydantic.Field(
         4, ge=0, le=30, description="How much less a year's roughness counts than that of the year before."
     )
-    threshold: float | None = pydantic.Field(
+    threshold: IriOption = pydantic.Field(
         None,
-        ge=IRI_MIN_M_KM,
-        le=IRI_MAX_M_KM,
-        description="The IRI from which a section is backlog, in m/km. By default where poor "
+        description="The IRI from which a section is backlog, in m/km or as `170 in/mi`. By default where poor "
         "starts, or 2.683.",
     )
     start_year: int | None = _as_in_a_forecast("start_year")
