@@ -15,7 +15,7 @@ def whole_commands(scratch: Path) -> Rows:
 
     def plan(network: pl.DataFrame, budget: str) -> Usage:
         network.write_csv(source := scratch / "network.csv")
-        flags = [
+        flags: list[str | Path] = [
             "--model=mndot",
             "--treatments",
             treatments,

@@ -14,7 +14,7 @@ from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
 from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
 from pavecast.tables.options import TableOptions
-from pavecast.tables.report import Report
+from pavecast.tables.report import RunDescription
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import STANDARD_INPUT, Table, print_notes
@@ -41,7 +41,7 @@ class Destination(NamedTuple):
         frames: Iterator[pl.DataFrame],
         origin: Origin,
         options: TableOptions,
-        report: Report | None = None,
+        report: RunDescription | None = None,
         write_the_rest: Callable[[], None] = lambda: None,
     ) -> None:
         """With a `report`, a terminal is shown only its key answers.
@@ -105,7 +105,7 @@ def finish(verb: str, table: Table, counts: RunCounts, allow_failed_rows: bool =
         sys.exit(EXIT_ROWS_FAILED)
 
 
-def _show(frames: Iterator[pl.DataFrame], origin: Origin, report: Report | None) -> None:
+def _show(frames: Iterator[pl.DataFrame], origin: Origin, report: RunDescription | None) -> None:
     first = next(frames)
     rows = first.height + sum(frame.height for frame in frames)
     shown = first.head(_MOST_ROWS_SHOWN)

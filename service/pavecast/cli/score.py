@@ -21,7 +21,7 @@ from pavecast.tables.formats import format_to_write
 from pavecast.tables.joining import summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.report import Report
+from pavecast.tables.report import RunDescription
 from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
 from pavecast.tables.several import open_tables
 from pavecast.tables.side_tables import beside_side_tables
@@ -120,7 +120,7 @@ def _score(
             refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, counts, show_progress)
-            report = Report(loaded.card, job, options, summary)
+            report = RunDescription(loaded.card, job, options, summary)
             destination.write(frames, table.origin, table_options, report, write_summary)
     if summary is not None:
         print_plan(summary) if job_name == "lanes" else print_summary(summary, options.group_column)

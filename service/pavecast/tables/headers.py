@@ -56,8 +56,8 @@ _STEMS = {
     "crack_pct": ("cracks", "cracked area"),
     "ravelling_pct": ("ravelling area", "raveling area", "ravelled area"),
 }
-# Loads that are published in several scales, so that the name alone does not say which.
-_UNSCALED = {"cesal", "yesal"}
+# These are published in several scales, so the name alone does not say which.
+_UNSCALED = {"cesal", "yesal", "cost", "unitcost"}
 _BARE_LOADS = {"esal", "esals"}
 # Without a unit, these name something else: a share's stem is also a column of its own.
 _NEED_A_UNIT = {"direction_percent": "direction", "lane_percent": "lane"}
@@ -148,6 +148,10 @@ def unit_named_in(header: str, field: Field) -> Unit | None:
         if not any(a <= start and stop <= b and b - a > stop - start for a, b, _ in spans)
     }
     return longest.pop() if len(longest) == 1 else None
+
+
+def needs_its_unit(field: Field) -> bool:
+    return squashed(stem_of(field)) in _UNSCALED
 
 
 def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:

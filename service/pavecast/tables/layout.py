@@ -7,7 +7,7 @@ from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import LANE_INDICES, SURFACING_DATE, Field, plain_name
 from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
-from pavecast.tables.headers import Meaning, Vocabulary, squashed, unit_named_in, words_of
+from pavecast.tables.headers import Meaning, Vocabulary, needs_its_unit, squashed, unit_named_in, words_of
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
 from pavecast.tables.units import US_SUFFIXES, Unit, name_in, stem_of, units_of
@@ -138,11 +138,11 @@ def _header_named(name: str, headers: Sequence[str], found: Sequence[Place]) -> 
         if matches:
             return matches[0]
     raise InputError.of(
-        [Problem(None, "by", f"{quoted(name)} is no column of the table; it has {_listed(headers)}")]
+        [Problem(None, "by", f"{quoted(name)} is no column of the table; it has {listed(headers)}")]
     )
 
 
-def _listed(headers: Sequence[str]) -> str:
+def listed(headers: Sequence[str]) -> str:
     more = ", ..." * (len(headers) > _MOST_HEADERS_LISTED)
     return ", ".join(map(quoted, headers[:_MOST_HEADERS_LISTED])) + more or "none"
 
@@ -162,7 +162,7 @@ def _choose(rivals: Sequence[Place], questions: list[Question]) -> Place:
             Answer.together(f"Read “{kept[:100]}”", [Answer.mapping(x, "") for x in tied if x != kept])
             for kept in tied[:_MOST_HEADERS_LISTED]
         )
-        text = f"{_listed(tied)} could be {field.name}"
+        text = f"{listed(tied)} could be {field.name}"
         questions.append(Question(text, answers, tied[0], f"; to read the first, add {answers[0]}"))
     return best
 
@@ -177,7 +177,7 @@ def _repeats(found: Sequence[Place], headers: Sequence[str], vocabulary: Vocabul
     ]
     if repeated:
         answer = Answer.together("Read the first of each", [Answer.mapping(f"{x}_2", "") for x in repeated])
-        text = f"{_listed(repeated)} could be either of two columns of that name"
+        text = f"{listed(repeated)} could be either of two columns of that name"
         yield Question(text, (answer,), repeated[0], f"; to read the first, add {answer}")
 
 
@@ -235,13 +235,14 @@ def _missing(
         answers += [
             Answer(f"Every row is {x}", "constant", (f"{group[0]}={x}",)) for x in fields[group[0]].choices
         ]
+        name = group[0] if needs_its_unit(fields[group[0]]) else stem_of(fields[group[0]])
         advice = (
-            f". If it has another name, add {Answer.mapping('Its header', stem_of(fields[group[0]]))}; "
+            f". If it has another name, add {Answer.mapping('Its header', name)}; "
             "or give all rows one value with --constant"
         )
         if group == missing[-1] or group[:1] == missing[-1]:
             advice += (
-                f". {'Headers not understood' if unread else 'The headers'}: {_listed(unread or headers)}"
+                f". {'Headers not understood' if unread else 'The headers'}: {listed(unread or headers)}"
             )
         yield Question(f"The table has no column for {' or '.join(group)}", tuple(answers), advice=advice)
 
@@ -249,8 +250,10 @@ def _missing(
 def which_column(field: Field, unread: Sequence[str]) -> Iterator[Answer]:
     """Each in the unit that its header names. The bare name leaves any other's to be checked."""
     for header in unread[:_MOST_HEADERS_OFFERED]:
-        unit = unit_named_in(header, field)
-        yield Answer.mapping(header, name_in(field, unit) if unit else stem_of(field))
+        if unit := unit_named_in(header, field):
+            yield Answer.mapping(header, name_in(field, unit))
+        elif not needs_its_unit(field):
+            yield Answer.mapping(header, stem_of(field))
 
 
 def _likely_measurements(absent: Iterable[Field], unread: Sequence[str]) -> Iterable[Place]:

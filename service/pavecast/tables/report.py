@@ -16,7 +16,7 @@ _YEAR_COLUMN = re.compile(r"(.*)_y(\d+)")
 
 
 @dataclass(frozen=True)
-class Report:
+class RunDescription:
     """`summary` is whole once every row has been written."""
 
     card: Card

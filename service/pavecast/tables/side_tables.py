@@ -10,6 +10,7 @@ from pavecast.columns import Sections
 from pavecast.errors import InputError
 from pavecast.fields import plain_name
 from pavecast.tables.headers import header_keys, squashed
+from pavecast.tables.layout import listed
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.table import Table
 
@@ -25,7 +26,11 @@ class SideTable(NamedTuple):
     @classmethod
     def read(cls, table: Table, title: str, limits: TableLimits | None = None) -> "SideTable":
         sections = table.surveyed(limits).sections
-        return cls(sections, table.headers, [f"{title}: {note}" for note in table.notes()])
+        notes = table.notes()
+        # Its columns reach no result, so nothing else would show that one was passed over.
+        if unread := [column.header for column in table.reader.reading().columns if column.why == "unread"]:
+            notes.append(f"Columns not read: {listed(unread)}")
+        return cls(sections, table.headers, [f"{title}: {note}" for note in notes])
 
 
 def for_a_side_table(options: TableOptions) -> TableOptions:

@@ -46,12 +46,20 @@ BUMP_INTEGRATOR = Unit(
 METRES = Unit("m", ("metres", "meters", "metre", "meter"), per=1000)
 FRACTION = Unit("fraction", ("ratio", "proportion"), times=100)
 _PERCENT = ("%", "pct", "percentage")
+_CURRENCIES = ("usd", "eur", "gbp", "inr", "aud", "cad", "nzd", "zar", "rs")
 _LOADS = (
     Unit("", ("esal", "esals", "axles", "esal/year", "esals/year", "esals/yr", "/year", "/yr")),
     Unit("1e3", ("thousands", "thousand", "10^3", "x10^3", "x1000", "1000s"), times=1e3),
     Unit("1e4", ("10^4", "x10^4", "10^4 axles", "10^4 axles/lane", "10^4 esal", "10^4 esals"), times=1e4),
     Unit("1e6", ("millions", "million", "10^6", "x10^6", "msa", "million esals"), times=1e6),
 )
+
+
+def _priced(*lengths: str) -> tuple[str, ...]:
+    """As in `USD/km` or `per km (USD)`. A plan has one currency, so its name changes nothing."""
+    pairs = [(length, money) for length in lengths for money in _CURRENCIES]
+    return (*lengths, *(f"{a} {b}" for pair in pairs for a, b in (pair, pair[::-1])))
+
 
 # By the field's standard unit, which comes first.
 _UNITS = {
@@ -80,7 +88,10 @@ _UNITS = {
     ),
     "%": (Unit("percent", (*_PERCENT, "% area", "area %", "% aadt")), FRACTION),
     "% a year": (Unit("percent", (*_PERCENT, "%/year", "%/yr", "% a year", "% pa")), FRACTION),
-    "a km": (Unit("km", ("kilometre", "kilometer")), Unit("mi", ("mile",), per=KM_A_MILE)),
+    "a km": (
+        Unit("km", _priced("km", "kilometre", "kilometer")),
+        Unit("mi", _priced("mi", "mile"), per=KM_A_MILE),
+    ),
     "ESALs": _LOADS,
     "ESALs a year": _LOADS,
     "vehicles a day": (Unit("", ("vpd", "veh/day", "vehicles/day", "vehicles", "vehicles a day")),),

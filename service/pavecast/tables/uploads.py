@@ -16,7 +16,7 @@ from pavecast.tables.joining import joined, summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.reader import Batch
-from pavecast.tables.report import Report
+from pavecast.tables.report import RunDescription
 from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table
 from pavecast.tables.sinks.records import split_geometry
 from pavecast.tables.sources.opening import open_source
@@ -67,7 +67,7 @@ def write_results(
     form: Format,
     upload: Batch | None,
     options: TableOptions,
-    report: Report,
+    report: RunDescription,
 ) -> None:
     """Each part's results beside an upload's columns, beside its ids, or alone."""
 

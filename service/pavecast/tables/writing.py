@@ -14,7 +14,7 @@ import polars as pl
 from pavecast.errors import InputError, PavecastError, quoted
 from pavecast.tables.formats import CSV, Format, format_to_write
 from pavecast.tables.options import TableOptions
-from pavecast.tables.report import Report
+from pavecast.tables.report import RunDescription
 from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
 from pavecast.tables.sinks.records import write_geojson, write_json_lines
@@ -35,7 +35,7 @@ def write_frames(
     form: Format,
     origin: Origin,
     options: TableOptions,
-    report: Report | None = None,
+    report: RunDescription | None = None,
 ) -> None:
     """There is at least one frame, and all have the same columns."""
     if options.written_units == "us":
@@ -55,7 +55,7 @@ def _write(
     form: Format,
     origin: Origin,
     options: TableOptions,
-    report: Report | None,
+    report: RunDescription | None,
 ) -> None:
     match form.name:
         case "csv" | "tsv":

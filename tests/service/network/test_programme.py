@@ -164,6 +164,33 @@ def test_us_units_give_the_same_programme():
     assert us["before_iri_in_mi"].to_list() == pytest.approx((metric["before_iri_m_km"] * 63.36).to_list())
 
 
+@pytest.mark.parametrize(
+    ("header", "cost"),
+    [
+        ("Cost ($/km)", "$100,000.00"),
+        ("Unit cost (EUR/km)", "100 000 €"),
+        ("Cost per km (USD)", "100000"),
+        ("Cost per mile", "$160,934.40"),
+    ],
+)
+def test_costs_are_read_as_estimators_write_them(header, cost, caplog):
+    table = [{"Treatment": "Overlay", header: cost, "Applies to": "ac", "Trigger IRI": 2.0, "Life": 12}]
+    found, plain = plan(treatments=table), plan(treatments=[OVERLAY | {"surface": "ac", "min_iri_m_km": 2}])
+    assert found.works["id"].equals(plain.works["id"])
+    assert found.works["cost"].to_list() == pytest.approx(plain.works["cost"].to_list())
+    assert "treatments: Columns not read: 'Life'" in caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("header", "offered"), [("Cost", {"cost_per_km", "cost_per_mi"}), ("Cost per m2", set())]
+)
+def test_a_cost_with_no_length_is_never_taken_as_per_km(header, offered):
+    with pytest.raises(InputError) as refusal:
+        plan(treatments=[{"Treatment": "Overlay", header: 30}])
+    answers = [answer for question in refusal.value.reading["questions"] for answer in question["answers"]]
+    assert {answer["values"][0].partition("=")[2] for answer in answers} == offered
+
+
 @pytest.mark.parametrize("name", ["ltpp", "laos", "demo-laos"])
 def test_every_roughness_model_plans(name):
     model = pavecast.load(name)

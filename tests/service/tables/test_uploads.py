@@ -13,7 +13,7 @@ from pavecast.errors import InputError, LimitError
 from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.report import Report
+from pavecast.tables.report import RunDescription
 from pavecast.tables.uploads import read_upload, write_results
 from tests.service.tables.samples import SECTIONS, workbook_of
 
@@ -34,7 +34,12 @@ def answer(content, form, wanted_form, job_name="iri", **options):
     )
     results, file = job.run(upload.sections, job.options()), io.BytesIO()
     write_results(
-        [(None, results)], file, wanted_form, upload, options, Report(LAOS.card, job, job.options(), None)
+        [(None, results)],
+        file,
+        wanted_form,
+        upload,
+        options,
+        RunDescription(LAOS.card, job, job.options(), None),
     )
     return file.getvalue()
 

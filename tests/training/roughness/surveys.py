@@ -6,7 +6,7 @@ from pavecast.columns import Sections
 from pavecast.model import Model
 from pavecast_training.roughness.structure import Pins
 from pavecast_training.roughness.surveys import training_table
-from pavecast_training.roughness.training import Settings, train_roughness
+from pavecast_training.roughness.training import TrainingChoices, train_roughness
 
 
 def convex(age, load):
@@ -33,7 +33,9 @@ def train(columns, extras=(), paper=False, seed=0, **pins):
     table = training_table(Sections.of(columns), extras)
     pinned = Pins(**({"epochs": 3} | pins))
     return train_roughness(
-        table, {one.surface: pinned for one in table.surfaces}, Settings("test", "generated", paper, seed)
+        table,
+        {one.surface: pinned for one in table.surfaces},
+        TrainingChoices("test", "generated", paper, seed),
     )
 
 

@@ -18,7 +18,7 @@ from pavecast_training.export.folder import check_destination, write_bundle
 from pavecast_training.reports.roughness import roughness_report
 from pavecast_training.roughness.structure import pins_by_surface
 from pavecast_training.roughness.surveys import extra_inputs, training_fields, training_table
-from pavecast_training.roughness.training import Settings, train_roughness
+from pavecast_training.roughness.training import TrainingChoices, train_roughness
 
 Pin = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, group="Structure")]
 
@@ -97,7 +97,7 @@ def train_iri(
         {"grid": grid, "membership": membership, "order": order, "learning": learning, "epochs": epochs},
         [one.surface for one in surveys.surfaces],
     )
-    settings = Settings(
+    settings = TrainingChoices(
         name,
         credit or f"From the {'tables' if more_files else 'table'} {', '.join(x.name for x in files)}.",
         paper,

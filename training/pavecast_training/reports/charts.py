@@ -10,7 +10,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = COLOURS = (
+BLUE, ORANGE, GREEN, RED, _, SKY, GREY = COLOURS = (
     "#0072B2",
     "#E69F00",
     "#009E73",

@@ -18,8 +18,9 @@ Cell = str | int | float | bool | None
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _SYNTHETIC = "This model was fitted to synthetic data. Its figures describe no real road."
 _BESIDE_THE_PAPER = (
-    "This model follows the paper \u201c{}\u201d. Columns headed Published are that paper's figures, from its "
-    "own surveys, which are not public. They show what the method reached there, and are no target for yours."
+    "This model follows the paper \u201c{}\u201d. Columns headed Published are that paper's figures, from "
+    "its own surveys, which are not public. They show what the method reached there, and are no target for "
+    "yours."
 )
 
 

@@ -43,7 +43,7 @@ _PAPER_CAUTION = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingChoices:
     name: str
     credit: str
     paper: bool = False
@@ -61,7 +61,10 @@ class Trained:
 
 
 def train_roughness(
-    table: TrainingTable, pins: Mapping[str, Pins], settings: Settings, progress: Progress = lambda _: None
+    table: TrainingTable,
+    pins: Mapping[str, Pins],
+    settings: TrainingChoices,
+    progress: Progress = lambda _: None,
 ) -> Trained:
     if settings.paper and (not table.surfaces or table.surfaces[0].yearly_load != "annual_esal"):
         raise InputError(
@@ -94,7 +97,7 @@ def train_roughness(
 
 
 def _card(
-    table: TrainingTable, fitted: list[FittedSurface], growth: FittedGrowth, settings: Settings
+    table: TrainingTable, fitted: list[FittedSurface], growth: FittedGrowth, settings: TrainingChoices
 ) -> Card:
     by_name = {one.surveys.surface: one for one in fitted}
     synthetic = is_synthetic(table.sections)

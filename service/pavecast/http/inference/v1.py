@@ -96,7 +96,7 @@ class V1Request(Request):
 
     def _as_table(self, form: Format, parts: Iterator[Part], out: BinaryIO) -> Reply:
         # polars takes a third of the start-up time, and only the child processes need it.
-        from pavecast.tables.report import Report
+        from pavecast.tables.report import RunDescription
         from pavecast.tables.uploads import write_results, write_summary
 
         if self.choices.delivery.shapes_json:
@@ -108,7 +108,7 @@ class V1Request(Request):
                 pass
             write_summary(self.summary, out, form, self.choices.table)
         else:
-            report = Report(self.endpoint.model.card, self.job, self.choices.job, self.summary)
+            report = RunDescription(self.endpoint.model.card, self.job, self.choices.job, self.summary)
             labelled = ((None if self.upload else json_results.ids_as_text(x.ids), x.results) for x in parts)
             write_results(labelled, out, form, self.upload, self.choices.table, report)
         return self._file_reply(form)

@@ -30,8 +30,8 @@ class PlanOptions(Options):
     )
     threshold: IriOption = pydantic.Field(
         None,
-        description="The IRI from which a section is backlog, in m/km or as `170 in/mi`. By default where poor "
-        "starts, or 2.683.",
+        description="The IRI from which a section is backlog, in m/km or as `170 in/mi`. By default "
+        "where poor starts, or 2.683.",
     )
     start_year: int | None = _as_in_a_forecast("start_year")
     bands: str | None = _as_in_a_forecast("bands")

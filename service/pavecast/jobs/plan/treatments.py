@@ -14,12 +14,33 @@ from pavecast.jobs.forecast.options import TREATED_IRI, TREATED_SURFACE
 
 MOST_TREATMENTS = 20
 NAME = Field("treatment", "text", "Your name for the treatment", spellings=("treatment_name",))
-COST = Field("cost_per_km", "number", "Its cost for a km of section, in any one currency", "a km", 0.01, 1e12)
-_IRI = replace(FIELDS["iri_m_km"], spellings=(), low=0)
-_LEAST_IRI = replace(_IRI, name="min_iri_m_km", description="It suits no smoother road than this")
-_MOST_IRI = replace(_IRI, name="max_iri_m_km", description="It suits no rougher road than this")
+COST = Field(
+    "cost_per_km",
+    "number",
+    "Its cost for a km of section, in any one currency",
+    "a km",
+    0.01,
+    1e12,
+    spellings=("unit_cost",),
+)
+_IRI = replace(FIELDS["iri_m_km"], low=0)
+_LEAST_IRI = replace(
+    _IRI,
+    name="min_iri_m_km",
+    description="It suits no smoother road than this",
+    spellings=("trigger_iri", "minimum_iri", "iri_min"),
+)
+_MOST_IRI = replace(
+    _IRI,
+    name="max_iri_m_km",
+    description="It suits no rougher road than this",
+    spellings=("maximum_iri", "iri_max"),
+)
 _SUITS = Field(
-    "surface", "text", "The surfaces that it suits, with ; between; blank for all", spellings=("surfaces",)
+    "surface",
+    "text",
+    "The surfaces that it suits, with ; between; blank for all",
+    spellings=("surfaces", "applies_to"),
 )
 TREATMENT_FIELDS = (
     NAME.as_required(),

@@ -28,6 +28,7 @@ _NOTATIONS = {
 _EITHER_MARK = tuple(Answer.choice("decimal", mark) for mark in _NOTATIONS)
 _TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _SPACED_GROUPS = r"^[+-]?[0-9]{1,3}(?:[ '\u{2019}][0-9]{3})+(?:[.,][0-9]*)?$"
+_CURRENCY_SIGN = r"^\p{Sc} *| *\p{Sc}$"
 _KM_PLUS_METRES = r"^(?:km|ch)?[. ]*([0-9]+) ?\+ ?([0-9]{3})(?:[.,]([0-9]+))?$"
 
 
@@ -71,7 +72,7 @@ class DecimalMarks:
         if header not in self._shown:
             cells, shown = self.sample[header], set()
             if cells.dtype in (pl.String, pl.Object):
-                text = _tidy(numbers_and_text(cells)[1]).str.replace(r" ?[a-z%/]+$", "")
+                text = _tidy(numbers_and_text(cells)[1]).str.replace(rf"{_CURRENCY_SIGN}| ?[a-z%/]+$", "")
                 point, comma = (~np.isnan(_read_with(text, mark)) for mark in _NOTATIONS)
                 # A column of names in which a few look like numbers shows nothing.
                 if 2 * np.count_nonzero(point | comma) > text.count():
@@ -168,6 +169,8 @@ class NumberColumn:
         return is_possible(self._field, self._unit, values)
 
     def _without_unit(self, text: pl.Series) -> pl.Series:
+        if self._field.unit == "a km":
+            text = text.str.replace(_CURRENCY_SIGN, "")
         spellings = (self._unit.suffix.replace("_", "/"), *self._unit.spellings)
         words = "|".join(
             re.sub(r"([+^])", r"\\\1", word) for word in spellings if word and not word[0].isdigit()

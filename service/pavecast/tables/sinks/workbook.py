@@ -17,7 +17,7 @@ from pavecast.errors import LimitError, quoted
 from pavecast.tables.cells.text import as_text, text_of
 from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
 from pavecast.tables.joining import summary_frame
-from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, Report
+from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, RunDescription
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.us_units import in_us_units
 
@@ -31,7 +31,7 @@ _NUMERAL = re.compile(r"(-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?)(%?)")
 
 
 def write_workbook(
-    frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin, report: Report | None
+    frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin, report: RunDescription | None
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "packed").open("w+b") as packed:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "use_zip64": True}
@@ -44,9 +44,11 @@ def write_workbook(
         shutil.copyfileobj(packed, file)
 
 
-def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report: Report | None) -> None:
+def _fill(
+    workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report: RunDescription | None
+) -> None:
     first = next(frames)
-    views = {_Sheet(workbook, RESULTS, origin): first.columns}
+    views = {_SheetWriter(workbook, RESULTS, origin): first.columns}
     if report:
         keys = [name for name in origin.keys if name in first.columns]
         for title, names in (
@@ -54,7 +56,9 @@ def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report:
             (YEARS, report.years_among(first.columns)),
         ):
             if names:
-                views[_Sheet(workbook, title, origin, for_people=True)] = list(dict.fromkeys(keys + names))
+                views[_SheetWriter(workbook, title, origin, for_people=True)] = list(
+                    dict.fromkeys(keys + names)
+                )
     for frame in chain([first], frames):
         for sheet, names in views.items():
             sheet.append(frame[names])
@@ -62,14 +66,16 @@ def _fill(workbook: Any, frames: Iterator[pl.DataFrame], origin: Origin, report:
         if summary := report.summary:
             totals = summary_frame(summary.rows())
             totals = in_us_units(totals, totals.columns) if report.units == "us" else totals
-            _Sheet(workbook, TOTALS, Origin(), for_people=True).append(totals)
+            _SheetWriter(workbook, TOTALS, Origin(), for_people=True).append(totals)
         facts = [*report.about().items(), *(("Note", note) for note in (summary.notes() if summary else ()))]
-        _Sheet(workbook, ABOUT, Origin()).append(pl.DataFrame(facts, ["setting", "value"], orient="row"))
+        _SheetWriter(workbook, ABOUT, Origin()).append(
+            pl.DataFrame(facts, ["setting", "value"], orient="row")
+        )
         workbook.get_worksheet_by_name(ABOUT).set_column(0, 1, _WIDTH_CHARACTERS[1])
         workbook.get_worksheet_by_name(ANSWERS).activate()
 
 
-class _Sheet:
+class _SheetWriter:
     """A sheet `for_people` shows two decimals, and keeps its first column in view."""
 
     def __init__(self, workbook: Any, title: str, origin: Origin, *, for_people: bool = False) -> None:
