@@ -13,11 +13,12 @@ from pavecast.cli.text_table import text_table
 from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
 from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
-from pavecast.tables.options import TableOptions
+from pavecast.tables.options import TableOptions, UnitSystem
 from pavecast.tables.report import RunDescription
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import STANDARD_INPUT, Table, print_notes
+from pavecast.tables.us_units import in_units
 from pavecast.tables.writing import refuse_unwritable, whole_file, write_frames
 
 EXIT_ROWS_FAILED = 1
@@ -49,7 +50,7 @@ class Destination(NamedTuple):
         The file takes its place only once the run's other file has been written too.
         """
         if self.is_terminal:
-            _show(frames, origin, report)
+            _show(frames, origin, options.written_units, report)
             write_the_rest()
             return
         with whole_file(self.path) as file:
@@ -105,13 +106,16 @@ def finish(verb: str, table: Table, counts: RunCounts, allow_failed_rows: bool =
         sys.exit(EXIT_ROWS_FAILED)
 
 
-def _show(frames: Iterator[pl.DataFrame], origin: Origin, report: RunDescription | None) -> None:
+def _show(
+    frames: Iterator[pl.DataFrame], origin: Origin, units: UnitSystem, report: RunDescription | None
+) -> None:
     first = next(frames)
     rows = first.height + sum(frame.height for frame in frames)
     shown = first.head(_MOST_ROWS_SHOWN)
     wanted = [*origin.keys, *report.answers_among(shown.columns)] if report else shown.columns
     names = [name for name in dict.fromkeys(wanted) if name in shown.columns and shown[name].count()]
-    print(text_table(shown.select(names)))
+    results = report.results_among(names) if report else None
+    print(text_table(in_units(shown.select(names), units, results)))
     if rows > shown.height or len(names) < first.width:
         part = f"{shown.height:,} of {rows:,} rows and {len(names)} of {first.width} columns"
         print(f"Shown: {part}; --out FILE writes all.", file=sys.stderr)

@@ -64,7 +64,7 @@ def plan(
 
     works = columns_frame(found.works)
     destination.write(iter([works]), Origin(keys=("id",)), table_options, None, write_summary)
-    print_scenarios(found.summary)
+    print_scenarios(found.summary, table.written_units)
     print_briefly(surveys.reader.reading())
     print_notes([*notes, *job.notes(), *found.notes])
     finish("Planned", surveys, counts, run.allow_failed_rows)

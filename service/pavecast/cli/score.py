@@ -123,7 +123,10 @@ def _score(
             report = RunDescription(loaded.card, job, options, summary)
             destination.write(frames, table.origin, table_options, report, write_summary)
     if summary is not None:
-        print_plan(summary) if job_name == "lanes" else print_summary(summary, options.group_column)
+        units = table_options.written_units
+        print_plan(summary, units) if job_name == "lanes" else print_summary(
+            summary, options.group_column, units
+        )
     print_briefly(table.reader.reading())
     print_notes([*notes, *job.notes()])
     finish("Scored", table, counts, run.allow_failed_rows)

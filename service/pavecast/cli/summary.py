@@ -9,37 +9,47 @@ import polars as pl
 
 from pavecast.cli.text_table import text_table
 from pavecast.jobs.contract import Summary, SummaryRow
+from pavecast.tables.joining import summary_frame
+from pavecast.tables.options import UnitSystem
 from pavecast.tables.table import print_notes
+from pavecast.tables.us_units import in_units
 
 _MOST_GROUPS_SHOWN = 30
 _STATES = ("treated", "due", "past_threshold", "good", "fair", "poor")
 
 
-def print_summary(summary: Summary, group_column: str | None) -> None:
-    years = summary.rows(whole_network=True)
+def print_summary(summary: Summary, group_column: str | None, units: UnitSystem) -> None:
+    years = _in_units(summary.rows(whole_network=True), units)
     print(
         "Network summary, expected values with their 90% range", _table(years, []), sep="\n", file=sys.stderr
     )
     last = [row for row in summary.rows() if row["year"] == years[-1]["year"]] if group_column else []
     if 0 < len(last) <= _MOST_GROUPS_SHOWN:
-        print("\nBy group, in the last year", _table(last, list(last[0])[:1]), sep="\n", file=sys.stderr)
+        print(
+            "\nBy group, in the last year",
+            _table(_in_units(last, units), list(last[0])[:1]),
+            sep="\n",
+            file=sys.stderr,
+        )
     print_notes(summary.notes())
 
 
-def print_plan(plan: Summary) -> None:
-    print("Survey plan", text_table(pl.DataFrame(plan.rows(whole_network=True))), sep="\n", file=sys.stderr)
+def print_plan(plan: Summary, units: UnitSystem) -> None:
+    totals = in_units(pl.DataFrame(plan.rows(whole_network=True)), units)
+    print("Survey plan", text_table(totals), sep="\n", file=sys.stderr)
     print_notes(plan.notes())
 
 
-def print_scenarios(rows: list[SummaryRow]) -> None:
+def print_scenarios(rows: list[SummaryRow], units: UnitSystem) -> None:
     """The first budget year by year, and then how each scenario ends."""
+    rows = _in_units(rows, units)
     scenarios = [list(own) for _, own in groupby(rows, itemgetter("scenario"))]
-    mean = next(name for name in rows[0] if name.startswith("mean_"))
+    mean, backlog = (
+        next(name for name in rows[0] if name.startswith(x)) for x in ("mean_", "past_threshold_")
+    )
 
     def shown(keys: dict[str, list[Any]], own: list[SummaryRow]) -> str:
-        ranged = {
-            name: [_ranged(row, name) for row in own] for name in (mean, "past_threshold_km", "backlog_cost")
-        }
+        ranged = {name: [_ranged(row, name) for row in own] for name in (mean, backlog, "backlog_cost")}
         return text_table(pl.DataFrame(keys | ranged))
 
     years, ends = scenarios[1], [own[-1] for own in scenarios]
@@ -60,9 +70,13 @@ def print_scenarios(rows: list[SummaryRow]) -> None:
     )
 
 
+def _in_units(rows: list[SummaryRow], units: UnitSystem) -> list[SummaryRow]:
+    return in_units(summary_frame(rows), units).to_dicts()
+
+
 def _table(rows: list[SummaryRow], group: list[str]) -> str:
     first = rows[0]
-    mean, basis = "mean_" if first["basis"] == "km" else "unweighted_mean_", first["basis"]
+    mean, basis = "unweighted_mean_" if first["basis"] == "sections" else "mean_", first["basis"]
     names = [name for name in first if name.startswith(mean) and not name.endswith(("_low", "_high"))]
     states = [f"{state}_{basis}" for state in _STATES]
     states += [name for name in first if name.startswith("past_limit_") and name.endswith(f"_{basis}")]

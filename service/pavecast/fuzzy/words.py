@@ -11,6 +11,7 @@ _PLAIN_NAMES = {
     "own_trend_percent": "own trend",
     "trucks_in_aadt": "truck traffic",
     "aadt": "AADT",
+    "texture_mm": "texture",
 } | {name: index.title for index in INDICES.values() for name in (index.name, index.as_input)}
 
 

@@ -30,6 +30,7 @@ from pavecast.tables.side_tables import SideTable, beside_side_tables, errors_na
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk, Source
 from pavecast.tables.table import Table
+from pavecast.tables.us_units import in_units
 
 if TYPE_CHECKING:
     from pavecast.jobs.plan.job import PlanJob
@@ -67,6 +68,7 @@ class Scorer:
         batch = self._read(held)
         outputs, rows_each = self._job.outputs, self._job.rows_each
         results = pl.concat([pl.DataFrame(result_columns(x, True, outputs)) for _, x in self._run(batch)])
+        results = self._in_units(results)
         if self._reader and self._reader.wide:
             return held.like(beside(without_objects(batch.kept), results.get_columns(), rows_each))
         is_all = batch.sections.size * rows_each == batch.sections.size == len(table)
@@ -81,7 +83,7 @@ class Scorer:
             summary.add(sections, results)
         for note in summary.notes():
             _log.warning(note)
-        return held.like(summary_frame(summary.rows(whole_network=whole_network)))
+        return held.like(self._in_units(summary_frame(summary.rows(whole_network=whole_network))))
 
     def plan(self, table: Any) -> tuple[Any, Any, list[str]]:
         """The works, the summary and the notes."""
@@ -96,7 +98,8 @@ class Scorer:
         notes = [*self._job.notes(), *results.faults.left_out(batch.row_numbers), *found.notes]
         for note in notes:
             _log.warning(note)
-        return held.like(columns_frame(found.works)), held.like(summary_frame(found.summary)), notes
+        works, summary = map(self._in_units, (columns_frame(found.works), summary_frame(found.summary)))
+        return held.like(works), held.like(summary), notes
 
     def reading(self, table: Any) -> dict[str, Any]:
         held = _held(table)
@@ -120,6 +123,9 @@ class Scorer:
             interpretation.layout.id_header
         ]
         return text_column("id", read_labels(ids))
+
+    def _in_units(self, results: pl.DataFrame) -> pl.DataFrame:
+        return in_units(results, self._table_options.written_units)
 
     def _read(self, held: "_Held") -> Batch:
         """The rows that are answered. Their numbers are their places in the table."""

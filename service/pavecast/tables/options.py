@@ -19,6 +19,8 @@ _REPEATED = ("column", "value", "constant")
 # Python has other codecs, for host names and for bytes, that no table is saved in.
 _FILE_ENCODINGS = ("utf", "ascii", "cp", "iso", "mac", "gb", "big5", "euc", "shift_jis", "koi8", "tis")
 
+UnitSystem = Literal["metric", "us"]
+
 
 class TableOptions(pydantic.BaseModel):
     """They are the same in a command, a query and a Python call, so each can come from plain text."""
@@ -54,7 +56,7 @@ class TableOptions(pydantic.BaseModel):
     csv_formulas: Literal["escape", "keep"] = pydantic.Field(
         "escape", description="Whether CSV text that a spreadsheet would run gets an apostrophe before it."
     )
-    written_units: Literal["metric", "us"] = pydantic.Field(
+    written_units: UnitSystem = pydantic.Field(
         "metric", description="With us, results written as a table are in in/mi, inches and miles."
     )
     reading: str | None = pydantic.Field(

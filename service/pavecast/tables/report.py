@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any
 
 from pavecast.bundles.card import Card
 from pavecast.jobs.contract import Job, Options, Summary
+from pavecast.tables.options import UnitSystem
 from pavecast.tables.us_units import us_name
 
 # A result workbook's sheets, in order. Programs read the first, and it opens on the second.
@@ -23,7 +24,7 @@ class RunDescription:
     job: Job[Any]
     options: Options
     summary: Summary | None
-    units: Literal["metric", "us"] = "metric"
+    units: UnitSystem = "metric"
 
     def about(self) -> dict[str, str]:
         facts = {

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from pavecast.fields import IN_MI_PER_M_KM
+from pavecast.tables.options import UnitSystem
 from pavecast.tables.units import KM_A_MILE, MM_AN_INCH
 
 # Years and chances are named after an index, but are not in its unit.
@@ -18,14 +19,20 @@ _US_UNITS = {
 }
 
 
-def in_us_units(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """Only the columns in `names`. One whose new name is taken stays metric, as its own name says."""
-    for name in names:
+def in_units(frame: pl.DataFrame, units: UnitSystem, names: Iterable[str] | None = None) -> pl.DataFrame:
+    """Every column, or those in `names`. One whose new name is taken stays metric, as its own name says."""
+    if units == "metric":
+        return frame
+    for name in frame.columns if names is None else names:
+        if name == "basis" and frame.schema[name] == pl.String:
+            frame = frame.with_columns(pl.col(name).replace("km", "mi"))
         found, dtype = _METRIC_NAME.fullmatch(name), frame.schema[name]
         if not found or dtype not in (pl.Float64, pl.List(pl.Float64), pl.Null):
             continue
         if (new_name := us_name(name)) not in frame.schema:
             values = frame[name] if dtype == pl.Null else frame[name] * _US_UNITS[found[2]][1]
+            # Totals are summed in whole millimetres, which would show as 11.7000001 miles.
+            values = values.round(6) if found[2] == "km" and dtype == pl.Float64 else values
             frame = frame.with_columns(values).rename({name: new_name})
     return frame
 

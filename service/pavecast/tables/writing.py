@@ -19,7 +19,7 @@ from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
 from pavecast.tables.sinks.records import write_geojson, write_json_lines
 from pavecast.tables.sources.source import Origin
-from pavecast.tables.us_units import in_us_units
+from pavecast.tables.us_units import in_units
 
 
 def write_table(frame: pl.DataFrame, path: Path | None, options: TableOptions | None = None) -> None:
@@ -39,7 +39,7 @@ def write_frames(
 ) -> None:
     """There is at least one frame, and all have the same columns."""
     if options.written_units == "us":
-        frames = (in_us_units(x, report.results_among(x.columns) if report else x.columns) for x in frames)
+        frames = (in_units(x, "us", report.results_among(x.columns) if report else None) for x in frames)
     if origin.geometry and form.name in ("csv", "tsv", "xlsx", "jsonl"):
         frames = map(origin.geometry.with_wkt, frames)
     try:

@@ -20,13 +20,10 @@ const short = (value) => Number(value.toPrecision(3));
 const held = (value, { low, high }) => Math.min(Math.max(value, low), high);
 const idOf = (row) => `synthetic-${String(row + 1).padStart(3, "0")}`;
 
-/** Winding roads that leave one point in the open sea, so that no real road is implied. */
+/** Winding roads that run side by side in the open sea, so that no real road is implied. */
 function placeOf(road, along) {
-  const [bearing, reach] = [(road * Math.PI) / 2 + 0.25 * Math.sin(along / 9), 0.01 * (along + 1)];
-  return {
-    lat: Number((reach * Math.cos(bearing)).toFixed(4)),
-    lon: Number((reach * Math.sin(bearing)).toFixed(4)),
-  };
+  const lat = 0.12 * road + 0.03 * Math.sin(along / 7 + 2 * road) + 0.001 * along * (road - 1);
+  return { lat: Number(lat.toFixed(4)), lon: Number((0.016 * along).toFixed(4)) };
 }
 
 async function networkRows(card) {

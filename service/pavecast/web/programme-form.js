@@ -73,7 +73,11 @@ export function programmeForm(card) {
         4,
       ),
     ),
-    group("Treatments", positions(TYPED_TREATMENTS).map(treatment)),
+    group(
+      "Treatments",
+      html("p.hint.wide", "The first cost is a made-up example. Enter your own."),
+      positions(TYPED_TREATMENTS).map(treatment),
+    ),
   ];
 
   const request = (values) =>

@@ -45,6 +45,23 @@ def test_every_interface_takes_an_option_with_its_unit(service, tmp_path):
     assert float(row["predicted_iri_m_km_y10"]) == pytest.approx(expected["predicted_iri_m_km"][10])
 
 
+def test_us_units_hold_in_python_and_in_what_a_command_prints(tmp_path):
+    model, sections = pavecast.load("ltpp"), [SECTION | {"length_km": 1.609344}]
+    (row,) = model.forecast(sections, indices="iri_m_km,rut_mm", written_units="us")
+    assert (row["predicted_iri_in_mi"][0], row["predicted_rut_in"][0]) == pytest.approx((152.064, 8 / 25.4))
+    assert row["length_km"] == 1.609344
+    totals = model.network_summary(sections, written_units="us")[0]
+    assert (totals["length_mi"], totals["basis"]) == (1, "mi")
+    (source := tmp_path / "roads.csv").write_text(ROADS)
+    (treatments := tmp_path / "treatments.csv").write_text("treatment,cost_per_mi\nOverlay,1000\n")
+    for job in (["forecast"], ["plan", "--treatments", treatments, "--budget", "5k"]):
+        said = command(
+            *job, source, "--model", "ltpp", "--threshold", "170 in/mi", "--written-units", "us"
+        ).stderr
+        assert "mean iri in mi" in said
+        assert " km" not in said
+
+
 def test_a_lanes_limit_takes_its_unit():
     model = pavecast.load("nh148n")
     example = [model.job("lanes").example]

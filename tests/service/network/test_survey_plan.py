@@ -11,7 +11,7 @@ MODEL = pavecast.load("nh148n")
 JOB = MODEL.job("lanes")
 # Off the trained road and at this limit, every lane passes beside SMOOTH and is in doubt beside ROUGH.
 LIMIT, SMOOTH, ROUGH = 3.3, 1.3, 4.0
-NEAR = "iri_m_km may be past its limit"
+NEAR = "IRI may be past its limit"
 
 
 def road(*rough, sections=60, **columns):

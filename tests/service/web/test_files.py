@@ -131,7 +131,7 @@ def test_the_plan_is_the_services_whatever_the_order_and_spelling(visit, service
     rows = [f"B7,1,{km},{-1 if km == 5.2 else 2},4,0,0\n" for km in (5.3, 1.1, 5.0, 1.0, 5.2, 1.3, 5.1, 1.2)]
     upload(page, LANES_HEADER + "".join(rows) + "b-7,1,1.3,2,4,0,0\nb-7,1,1.4,2,4,0,0\n")
     fill(page, limit_iri_m_km=round(lanes[0]["predicted_iri_m_km"], 2))
-    near = "iri_m_km may be past its limit"
+    near = "IRI may be past its limit"
     assert [row[2:] for row in table_rows(page, "Runs") if row[1] == "1"] == [
         ["1", "1.5", "0.5", near, "Show"],
         ["5", "5.4", "0.4", f"{near}; the surveyed lane's row has an error", "Show"],

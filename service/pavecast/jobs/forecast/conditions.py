@@ -108,6 +108,6 @@ class Rating:
         which = (
             "the overall rating on asphalt, and the IRI rating elsewhere"
             if self.is_overall
-            else "only the IRI rating; the overall one needs rut_mm and crack_pct among the indices"
+            else "only the IRI rating; the overall one needs rut depth and cracking to be forecast too"
         )
         return [f"Of 23 CFR 490.313, good, fair and poor are {which}"] * self._is_us_rule

@@ -13,6 +13,7 @@ from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.runtime import Graph
 from pavecast.columns import Floats, Labels, Mask, Sections
 from pavecast.fields import FIELDS, IN_MI_PER_M_KM
+from pavecast.fuzzy.words import column_in_words
 from pavecast.history.lane_past import LanePast, PreviousSurveys, previous_fields
 from pavecast.history.lane_record import LaneLayout, LaneRecord
 from pavecast.history.places import checked_direction, road_key, with_one_spelling
@@ -168,7 +169,10 @@ class LanesJob(Job[LanesOptions]):
             self.part.predicted_lanes,
             self.part.section_km,
             options.run_rules,
-            [*(f"{index} may be past its limit" for index in limits), "last measured past a limit"],
+            [
+                *(f"{column_in_words(index)} may be past its limit" for index in limits),
+                "last measured past a limit",
+            ],
             partial(_doubts, options, limits),
         )
 

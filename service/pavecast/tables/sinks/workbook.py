@@ -19,7 +19,7 @@ from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
 from pavecast.tables.joining import summary_frame
 from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, RunDescription
 from pavecast.tables.sources.source import Origin
-from pavecast.tables.us_units import in_us_units
+from pavecast.tables.us_units import in_units
 
 _MOST_COLUMNS = 16_384
 _LONGEST_TEXT = 32_767
@@ -64,8 +64,7 @@ def _fill(
             sheet.append(frame[names])
     if report:
         if summary := report.summary:
-            totals = summary_frame(summary.rows())
-            totals = in_us_units(totals, totals.columns) if report.units == "us" else totals
+            totals = in_units(summary_frame(summary.rows()), report.units)
             _SheetWriter(workbook, TOTALS, Origin(), for_people=True).append(totals)
         facts = [*report.about().items(), *(("Note", note) for note in (summary.notes() if summary else ()))]
         _SheetWriter(workbook, ABOUT, Origin()).append(
