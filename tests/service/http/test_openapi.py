@@ -22,7 +22,8 @@ def test_every_example_fits_its_schema_and_is_answered_as_shown(service):
         assert reply.status_code == 200, reply.text
         jsonschema.validate(asked["example"], asked["schema"] | {"components": document["components"]})
         jsonschema.validate(reply.json(), answered["schema"])
-        assert in_path or reply.json() == answered["example"]
+        # A programme's answer is not shown, since describing the service would then run the solver.
+        assert in_path or path.endswith("/plan") or reply.json() == answered["example"]
 
 
 def test_schemathesis_finds_no_crash_and_no_mismatch(service, tmp_path):

@@ -17,11 +17,13 @@ from pavecast.http.descriptions.schemas import (
     request_schema,
 )
 from pavecast.http.dispatch.media import MEDIA_TYPES
+from pavecast.http.encodings.form_files import FORM
 from pavecast.http.encodings.tensors import InferenceRequest
 from pavecast.http.inference.endpoints import Endpoint, Endpoints
 from pavecast.http.inference.requests import Call
 from pavecast.http.inference.v1 import JsonRequest
 from pavecast.http.replies import JSON, PROBLEM_JSON
+from pavecast.jobs.contract import Job
 from pavecast.jobs.forecast.part import growth_stem
 from pavecast.model import PLAN
 
@@ -125,7 +127,7 @@ def _prediction(endpoint: Endpoint) -> Schema:
     answers = operation["responses"]["200"]["content"]
     answers[JSON] |= {"example": orjson.loads(reply.body)} if reply.status == 200 else {}
     answers |= _FILES
-    return operation | _details(endpoint) | _body(request_schema(endpoint), example, _FILES)
+    return operation | _details(endpoint) | _body(request_schema(endpoint), example, _FILES | _form(job))
 
 
 def _plan(endpoint: Endpoint) -> Schema:
@@ -141,7 +143,12 @@ def _plan(endpoint: Endpoint) -> Schema:
     )
     operation["responses"]["200"]["content"] |= _FILES
     request = request_schema(endpoint) | {"required": ["sections", "treatments"]}
-    return operation | _details(endpoint) | _body(request, example)
+    return operation | _details(endpoint) | _body(request, example, _form(endpoint.job))
+
+
+def _form(job: Job[Any]) -> Schema:
+    files = {name: {"type": "string", "format": "binary"} for name in ("sections", *job.side_tables)}
+    return {FORM: {"schema": object_of(files, "sections")}} if job.side_tables else {}
 
 
 def _details(endpoint: Endpoint) -> Schema:

@@ -28,6 +28,7 @@ _LOADS = ("cumulative_esal", *YEARLY_LOADS)
 # Loads as multiples of the heaviest in the data, and yearly rates of growth or decline.
 _LOAD_RUNGS = np.array([0, *2.0 ** np.arange(-12, 3, 0.5), *2.0 ** np.arange(3, 40, 3)])
 _GROWTH_RUNGS = np.array([0, 0.015, 0.035, 0.07, 0.15, 0.3, 0.55])
+_LOAD_PIECES, _GROWTH_PIECES = 8, 2
 
 # Gives [sections, times].
 _Course = Callable[[State, Floats], Floats]
@@ -174,7 +175,9 @@ def _in_order_of_load(course: _Course, column: str, rungs: Floats) -> _Course:
                 changed["cumulative_esal"] = load * loaded_years
             return course(replace(other, inputs=other.inputs | changed), rows_of(elapsed_years, rows))
 
-        return never_smoother(course(state, elapsed_years), np.nan_to_num(state.inputs[column]), rungs, at)
+        return never_smoother(
+            course(state, elapsed_years), np.nan_to_num(state.inputs[column]), rungs, _LOAD_PIECES, at
+        )
 
     return ordered
 
@@ -191,6 +194,8 @@ def _in_order_of_growth(course: _Course) -> _Course:
             return sign[rows, None] * course(other, rows_of(elapsed_years, rows))
 
         own = sign[:, None] * course(state, elapsed_years)
-        return sign[:, None] * never_smoother(own, np.abs(state.traffic_growth), _GROWTH_RUNGS, at)
+        return sign[:, None] * never_smoother(
+            own, np.abs(state.traffic_growth), _GROWTH_RUNGS, _GROWTH_PIECES, at
+        )
 
     return ordered

@@ -168,8 +168,11 @@ def test_a_treatment_renews_every_index():
     assert row["treatment_years"] == "3"
     for name, worn, new in (("iri_m_km", 1.6, 1.3), ("rut_mm", 14, 5), ("crack_pct", 40, 1)):
         assert row[f"predicted_{name}"][2] > worn
-        assert row[f"predicted_{name}"][3] == pytest.approx(row[f"expected_{name}"][3])
-        assert row[f"predicted_{name}"][3] < new
+        # What works leave is itself uncertain.
+        assert (
+            row[f"predicted_{name}_low"][3] <= row[f"predicted_{name}"][3] < row[f"predicted_{name}_high"][3]
+        )
+        assert max(row[f"predicted_{name}"][3], row[f"expected_{name}"][3]) < new
 
 
 def test_http_gives_the_numbers_of_python(service):
