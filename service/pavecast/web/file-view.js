@@ -13,6 +13,7 @@ import { stackingTable, textColumn } from "./table.js";
 import { listed } from "./words.js";
 
 const EXAMPLE = { name: "synthetic-example.csv", synthetic: true, load: exampleFile };
+const COLUMNS = "The file's columns";
 const UNGROUPED = ["", "The whole network only"];
 
 // A file that misses its target would otherwise replace the page.
@@ -31,7 +32,7 @@ export function fileView(card, job) {
     const asked = new Refusal("The file leaves something open");
     return [
       failure(asked, questions),
-      error.reading.columns.length > 0 && panel("The file's columns", null, reading.columns(error.reading)),
+      error.reading.columns.length > 0 && panel(COLUMNS, null, reading.columns(error.reading)),
     ];
   });
 
@@ -55,9 +56,10 @@ export function fileView(card, job) {
       grouping.offer("by", [UNGROUPED, ...answered.reading.columns.map(({ header }) => [header, header])]);
     const { count, downloads, panels } = job.present(card, options, answered);
     const download = async (more, accept) => (await send(more, { accept })).blob();
-    const columns = folded("The file's columns", reading.columns(answered.reading));
-    columns.open =
-      answered.reading.questions.length > 0 || results.node.querySelector(".columns[open]") !== null;
+    const columns = folded(COLUMNS, reading.columns(answered.reading));
+    // Someone who is giving readings one by one must not lose the table between them.
+    const wasShown = results.node.querySelector(`.columns[open], section[aria-label="${COLUMNS}"]`) !== null;
+    columns.open = answered.reading.questions.length > 0 || wasShown;
     columns.classList.add("columns");
     return [
       source.synthetic &&

@@ -8,6 +8,8 @@ import { measure } from "./units.js";
 import { label, sentence } from "./words.js";
 
 const TYPING_PAUSE_MS = 300;
+// Anything longer comes of a change of units.
+const LONGEST_NUMBER_SHOWN = 13;
 let lastId = 0;
 
 export const fieldNamed = (job, name) => job.fields.find((field) => field.name === name);
@@ -110,7 +112,8 @@ export class Form {
     const value = typed ? typed.value : usual;
     if (value === null) return null;
     if (typeof value !== "number") return { text: value };
-    return { text: String(Number(plain(value).toFixed(typed ? 4 : 7))), value };
+    const text = String(plain(value));
+    return { text: text.length > LONGEST_NUMBER_SHOWN ? String(Number(plain(value).toFixed(3))) : text, value };
   }
 
   input(name) {

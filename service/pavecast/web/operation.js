@@ -5,7 +5,7 @@ import { folded, html } from "./dom.js";
 import { Form } from "./form.js";
 import { Outlet } from "./outlet.js";
 import { schemaTable } from "./schema-table.js";
-import { table, textColumn } from "./table.js";
+import { stackingTable, textColumn } from "./table.js";
 
 const JSON_TYPE = "application/json";
 const MOST_CHARACTERS_SHOWN = 50_000;
@@ -42,7 +42,7 @@ export function operationBody(api, operation) {
       ),
     folded(
       "Statuses and errors",
-      table("Statuses", statuses, Object.entries(responses)),
+      stackingTable("Statuses", statuses, Object.entries(responses)),
       refusal && schemaTable(api, "Error", refusal.schema),
     ),
   );

@@ -15,12 +15,15 @@ export function programmeForm(card) {
   const job = card.jobs.forecast;
   const iri = { ...optionField(job, "threshold"), description: "", unit: "m/km" };
   const surfaces = fieldNamed(job, "surface").choices.map((surface) => [surface, label(surface)]);
+  // What works usually leave is learned with growth, from repeat surveys.
+  const knowsWorks = Object.keys(card.parts.forecast?.growth ?? {}).length > 0;
+  const example = knowsWorks ? EXAMPLE : { ...EXAMPLE, treated_iri_m_km: 2 };
   const columns = [
     { name: "treatment", title: "Name", kind: "text" },
     { name: "cost_per_km", title: "Cost", kind: "number", unit: "a km", low: 0.01, high: 1e12 },
     { ...iri, name: "min_iri_m_km", title: "From IRI", placeholder: "Any" },
     { ...iri, name: "max_iri_m_km", title: "Up to IRI", placeholder: "Any" },
-    { ...iri, name: "treated_iri_m_km", title: "IRI after", placeholder: "The usual" },
+    { ...iri, name: "treated_iri_m_km", title: "IRI after", placeholder: knowsWorks && "The usual" },
     { name: "surface", title: "Suits", choices: [["", "Any surface"], ...surfaces] },
     { name: "treated_surface", title: "New surface", choices: [["", "Unchanged"], ...surfaces], wide: true },
   ];
@@ -30,14 +33,16 @@ export function programmeForm(card) {
   function missing(values) {
     if (filesFor(card).sides.treatments) return [];
     const typed = typedIn(values);
-    const needed = (typed.length ? typed : [0]).flatMap((at) => [`treatment_${at}`, `cost_per_km_${at}`]);
+    const needed = (typed.length ? typed : [0]).flatMap((at) =>
+      Object.keys(example).map((name) => `${name}_${at}`),
+    );
     return needed.filter((field) => !(field in values)).map((field) => ({ field, message: "is needed" }));
   }
   const form = new Form("programme", missing);
 
   function treatment(at) {
     const fields = columns.map((column) =>
-      form.add({ ...column, name: `${column.name}_${at}` }, at ? null : EXAMPLE[column.name]),
+      form.add({ ...column, name: `${column.name}_${at}` }, at ? null : example[column.name]),
     );
     const node = folded(`Treatment ${at + 1}`, html("div.fields", fields));
     node.open = form.input(`treatment_${at}`).value !== "";

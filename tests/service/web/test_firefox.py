@@ -12,7 +12,6 @@ import pavecast
 from tests.commands import program
 
 ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
-SELECT_ALL = "\ue009a\ue000"
 PATIENCE_S = 60
 
 
@@ -45,6 +44,9 @@ class Firefox:
 
     def click(self, tag, text):
         self.send(self._element(f"{tag}[.='{text}']") + "/click")
+
+    def clear(self, name):
+        self.send(self._element(f"input[@name='{name}']") + "/clear")
 
     def type(self, name, text):
         self.send(self._element(f"input[@name='{name}']") + "/value", text=text)
@@ -81,7 +83,8 @@ def firefox(tmp_path_factory):
 
 def test_a_section_is_forecast_in_both_systems_of_units(firefox, service):
     firefox.open(f"{service.url}/#ltpp")
-    firefox.type("iri_m_km", SELECT_ALL + "2,5")
+    firefox.clear("iri_m_km")
+    firefox.type("iri_m_km", "2,5")
     model = pavecast.load("ltpp")
     last = model.forecast([model.job("forecast").example | {"iri_m_km": 2.5}])[0]["predicted_iri_m_km"][-1]
     firefox.shows(f"IRI goes from 2.50 to {last:.2f} m/km")

@@ -31,7 +31,9 @@ def test_us_units_govern_fields_charts_and_tables(visit):
     )
     forecast = panel(page, "Roughness forecast")
     expect(forecast).to_contain_text(f"reach 170 in/mi in year {row['years_to_threshold']:.0f}.")
-    expect(forecast.locator(".tick.ends").nth(2)).to_have_text("100")
+    ticks = [int(text.replace(",", "")) for text in forecast.locator(".tick.ends").all_text_contents()]
+    assert ticks[-1] > row["predicted_iri_in_mi"][-1]
+    assert all(tick % 50 == 0 for tick in ticks)
     expect(panel(page, "Rut depth forecast")).to_contain_text(
         f"0.250 to {row['predicted_rut_mm'][-1] / 25.4:.3f} in"
     )

@@ -72,7 +72,9 @@ def test_the_map_draws_points_and_lines_by_their_result_and_opens_them(visit):
     ]
     upload(page, json.dumps({"type": "FeatureCollection", "features": features}), "roads.geojson")
     expect(panel(page, "Map")).to_contain_text("for want of a place: 1.")
-    page.locator(".map").click()
+    page.locator(".map").scroll_into_view_if_needed()
+    drawn = page.locator(".road.fail").bounding_box()
+    page.mouse.click(drawn["x"] + drawn["width"] / 3, drawn["y"] + 8)
     expect(page.get_by_role("dialog", name="Drawn")).to_contain_text("IRI goes from 4.00")
 
 
@@ -115,7 +117,6 @@ def test_one_table_has_every_column_and_keeps_its_answers(visit):
     assert "--column" not in page.get_by_role("alert").text_content()
     page.get_by_label("Read Top as").select_option(label="Surface")
     settle(page)
-    page.get_by_text("The file's columns").click()
     for unit in ("km", "mi"):
         page.get_by_label(f"Read {long} as").select_option(label=f"Length ({unit})")
         settle(page)
