@@ -26,8 +26,8 @@ class Bundle:
     @classmethod
     def sealed(cls, card: Card, files: Mapping[str, bytes]) -> Self:
         """Fill in the card's checksums and version."""
-        card = card.model_copy(update={"files": {name: checksum(files[name]) for name in sorted(files)}})
-        return cls(card.model_copy(update={"version": content_version(card.model_dump(mode="json"))}), files)
+        stored = card.model_dump(mode="json") | {"files": {x: checksum(files[x]) for x in sorted(files)}}
+        return cls(Card.model_validate(stored | {"version": content_version(stored)}), files)
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -42,7 +42,8 @@ def write_bundle(bundle: Bundle, folder: Path, reports: Mapping[str, bytes], *, 
     check_destination(folder, overwrite=overwrite)
     tables = [Path(name).name for name in reports if Path(name).parent == _TABLE_LIST.parent]
     listed = {_TABLE_LIST.as_posix(): "\n".join(tables).encode()} if tables else {}
-    card = bundle.card.model_dump_json(indent=1).encode() + b"\n"
+    # An older card's version does not cover the entries that later formats added.
+    card = bundle.card.model_dump_json(indent=1, exclude_unset=True).encode() + b"\n"
     is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)

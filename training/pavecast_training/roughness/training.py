@@ -112,7 +112,7 @@ def _card(
     others = [one for one in growth.surfaces if one.index is not IRI]
     surfaces = dict.fromkeys([*by_name, *(one.surface for one in growth.surfaces)])
     titles = dict.fromkeys([*["roughness"] * bool(by_name | grown), *(one.index.title for one in others)])
-    subject = ", ".join(titles)
+    subject = " and ".join(", ".join(titles).rsplit(", ", 1))
     methods = [
         f"{'The Laos paper' if settings.paper else 'Rising ANFIS, cross-validated'}: {structures}"
     ] * bool(fitted)
