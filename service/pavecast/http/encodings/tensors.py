@@ -16,8 +16,7 @@ NumberType = Literal[
     "FP64", "FP32", "FP16", "INT64", "INT32", "INT16", "INT8", "UINT64", "UINT32", "UINT16", "UINT8"
 ]
 _LENGTH = struct.Struct("<I")
-# Bytes that ASCII never holds.
-_CODES = bytes(range(128, 136))
+_FEW_TEXTS, _LONGEST_SHORT_TEXT = 8, 255
 
 
 class _Message(pydantic.BaseModel):
@@ -75,20 +74,25 @@ def binary_texts(tensor: InputTensor, content: bytes) -> Labels:
 
 
 def _few_texts(content: bytes) -> Labels | None:
-    """A column such as `surface` repeats a few ASCII texts, so each is swapped for its code in one pass."""
-    names: list[str] = []
-    if not content.isascii():
+    """A column such as `surface` repeats a few short texts, which are found without a loop over the rows."""
+    octets = np.frombuffer(content + bytes(_LONGEST_SHORT_TEXT), np.uint8)
+    is_zero = octets[: len(content)] == 0
+    starts = np.flatnonzero(is_zero[1:-2] & is_zero[2:-1] & is_zero[3:] & ~is_zero[:-3])
+    lengths = octets[starts].astype(np.intp)
+    if not (
+        starts.size and np.array_equal(np.append(0, starts + 4 + lengths), np.append(starts, len(content)))
+    ):
         return None
-    while rest := content.lstrip(_CODES):
-        length = int.from_bytes(rest[:4], "little")
-        item = rest[: 4 + length]
-        if len(names) == len(_CODES) or not 0 < length == len(item) - 4 or not item.isascii():
+    codes, names = np.full(starts.size, -1, np.intp), list[str]()
+    while codes[first := int(codes.argmin())] < 0:
+        text = content[starts[first] + 4 :][: lengths[first]]
+        if len(names) == _FEW_TEXTS or not text.isascii():
             return None
-        copies, spare = divmod(len(content), len(item))
-        code = _CODES[len(names) : len(names) + 1]
-        content = code * copies if not spare and content == item * copies else content.replace(item, code)
-        names.append(item[4:].decode())
-    return Labels((np.frombuffer(content, np.uint8) - _CODES[0]).astype(np.intp), names)
+        rows = np.flatnonzero(lengths == len(text))
+        found = np.ndarray(len(content), f"S{len(text)}", octets, strides=1)[starts[rows] + 4]
+        codes[rows[found == text]] = len(names)
+        names.append(text.decode())
+    return Labels(codes, names)
 
 
 def write_tensor(out: BinaryIO, name: str, parts: Sequence[Column], *, binary: bool) -> list[Any]:
