@@ -14,7 +14,7 @@ RESURFACED_DAY = "works.resurfaced_day"
 def check(sections: Sections, fields: Iterable[Field]) -> None:
     """Record each bad row in `sections.faults`.
 
-    Afterwards a bad number reads as missing, so later arithmetic meets nothing wild, and the codes of a
+    Afterwards a bad number reads as missing, so later arithmetic cannot overflow, and the codes of a
     field with choices index those choices.
     """
     for field in fields:

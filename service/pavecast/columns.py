@@ -44,7 +44,7 @@ class Labels:
         return Labels(np.where(self.codes < 0, theirs, self.codes), [*self.names, *others.names])
 
     def has_repeats(self) -> bool:
-        """Blanks do not count."""
+        """Whether any text occurs twice. Blanks do not count."""
         return bool(np.bincount(self.codes + 1)[1:].max(initial=0) > 1)
 
     def tidied(self) -> "Labels":

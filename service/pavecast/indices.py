@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 
 from pavecast.columns import Floats
 from pavecast.errors import InputError
-from pavecast.fields import FIELDS, IN_MI_PER_M_KM
-
-_MM_PER_INCH = 25.4
+from pavecast.fields import FIELDS, IN_MI_PER_M_KM, MM_AN_INCH
 
 
 def present_serviceability_index(
@@ -21,7 +19,7 @@ def present_serviceability_index(
 ) -> Floats:
     """Equation 1, from 0 to 5. `slope_variance` is the AASHO Road Test's: that of the slope, times 10^6."""
     roughness = np.log10(1 + _within("slope_variance", slope_variance, np.inf))
-    rut_in = _within("rut_mm", rut_mm, FIELDS["rut_mm"].high) / _MM_PER_INCH
+    rut_in = _within("rut_mm", rut_mm, FIELDS["rut_mm"].high) / MM_AN_INCH
     ft2_per_1000_ft2 = 10 * _within("cracked_and_patched_pct", cracked_and_patched_pct, 100)
     return _held(5.03 - 1.91 * roughness - 1.38 * rut_in**2 - 0.01 * np.sqrt(ft2_per_1000_ft2), 5)
 

@@ -47,6 +47,6 @@ class Graph:
 
 
 def _joined(parts: Sequence[NDArray[Any]], shape: Sequence[int | str | None]) -> NDArray[Any]:
-    """Along the axis of rows. An output that is the same for every row has none."""
+    """Join the pieces along their axis of rows. An output that is the same for every row has no such axis."""
     axes = [axis for axis, length in enumerate(shape) if not isinstance(length, int)]
     return np.concatenate(parts, axis=axes[0]) if axes else parts[0]

@@ -14,7 +14,7 @@ from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
 from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
 from pavecast.tables.options import TableOptions, UnitSystem
-from pavecast.tables.report import RunDescription
+from pavecast.tables.run_description import RunDescription
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import STANDARD_INPUT, Table, print_notes

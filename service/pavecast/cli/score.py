@@ -21,7 +21,7 @@ from pavecast.tables.formats import format_to_write
 from pavecast.tables.joining import summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.report import RunDescription
+from pavecast.tables.run_description import RunDescription
 from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
 from pavecast.tables.several import open_tables
 from pavecast.tables.side_tables import beside_side_tables

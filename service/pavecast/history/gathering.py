@@ -26,7 +26,7 @@ from pavecast.wear import INDICES, IRI, Index
 
 # 1 on a row that is answered but is in no total, as another row stands for its section.
 EXTRA_ROW = "history.extra_row"
-# The roughest run of one visit over the smoothest.
+# Readings of one day are repeat runs if the roughest is at most this many times the smoothest.
 _WIDEST_RUNS = 1.25
 
 

@@ -55,7 +55,7 @@ class Past(NamedTuple):
 
 @cache
 def past_columns(index_name: str) -> tuple[str, ...]:
-    """No column of a user's has a dot in its standard name."""
+    """The names of an index's past among the columns. Each has a dot, which no user's column can have."""
     return tuple(f"past.{index_name}.{name}" for name in Past._fields)
 
 

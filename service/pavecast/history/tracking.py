@@ -13,14 +13,14 @@ from pavecast.bundles.card import Record
 from pavecast.columns import Floats, Mask
 
 TREND_MEMORY_YEARS = 4.0
-# The filter has forgotten far older surveys, and its time grows with the longest history.
+# Older surveys are left out: the filter has forgotten them, and its time grows with the longest history.
 MOST_SURVEYS_TRACKED = 64
 # A fall shows works if it is over both of these, and more than the surveys' noise explains.
 WORKS_FALL_SHARE, WORKS_FALL_M_KM = 0.2, 0.25
 _WORKS_SDS = 2.5
 # A reading this far from what was expected is a jump, which the next survey confirms or not.
 _JUMP_SDS, _LEAST_JUMP = 3.0, 0.15
-# Of a jump, this share usually lasts. Of a rise by a factor of e^0.8, it is half as much.
+# The share of a jump that later surveys usually confirm. It halves for a rise by a factor of e^0.8.
 _LASTING_SHARE, _DOUBTFUL_RISE = 0.6, 0.8
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import pydantic
 
-from pavecast.fields import FIELDS, IN_MI_PER_M_KM, Field
+from pavecast.fields import FIELDS, IN_MI_PER_M_KM, MM_AN_INCH, Field
 
 _NUMBER_AND_UNIT = re.compile(r"(\d{1,9}(?:\.\d{1,20})?) ?([a-z/_]+)", re.ASCII)
 # By metric unit: the US one, and how many of it make one of the metric.
-_US_UNITS = {"m/km": ("in/mi", IN_MI_PER_M_KM), "mm": ("in", 1 / 25.4)}
+_US_UNITS = {"m/km": ("in/mi", IN_MI_PER_M_KM), "mm": ("in", 1 / MM_AN_INCH)}
 
 
 def _reader(field: Field) -> pydantic.WrapValidator:

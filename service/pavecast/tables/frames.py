@@ -24,8 +24,8 @@ from pavecast.tables.interpretation import Interpretation, interpret
 from pavecast.tables.joining import beside, columns_frame, earlier_names, result_columns, summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reader import Batch, Reader
 from pavecast.tables.reading import QuestionError
+from pavecast.tables.section_reader import Batch, SectionReader
 from pavecast.tables.side_tables import SideTable, beside_side_tables, errors_named, for_a_side_table
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk, Source
@@ -61,7 +61,7 @@ class Scorer:
         tables, self._table_options, self._notes = beside_side_tables(options, side_tables)
         self._job = job.with_tables(tables) if tables else job
         self._wanted = Wanted.by(self._job, self._options)
-        self._reader: Reader | None = None
+        self._reader: SectionReader | None = None
 
     def score(self, table: Any) -> Any:
         held = _held(table)
@@ -104,7 +104,7 @@ class Scorer:
     def reading(self, table: Any) -> dict[str, Any]:
         held = _held(table)
         chunk = held.whole()
-        reader = Reader(
+        reader = SectionReader(
             chunk, interpret(tuple(held.headers), self._wanted, self._table_options), self._wanted
         )
         try:
@@ -131,7 +131,7 @@ class Scorer:
         """The rows that are answered. Their numbers are their places in the table."""
         interpretation = interpret(tuple(held.headers), self._wanted, self._table_options)
         chunk = _chunk_of(held, interpretation)
-        self._reader = self._reader or Reader(chunk, interpretation, self._wanted)
+        self._reader = self._reader or SectionReader(chunk, interpretation, self._wanted)
         batch = self._reader.read(chunk)
         if self._sees_whole_tables:
             self._reader.refuse_if_all_other_lanes()

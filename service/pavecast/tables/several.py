@@ -55,7 +55,7 @@ def open_tables(paths: Sequence[Path], wanted: Wanted, options: TableOptions) ->
         Origin(geometry=geometry),
         notes,
     )
-    # What was said of the files does not hold for their standard form, but that its units are settled does.
+    # The user's options applied to the files. Their standard form needs only its units confirmed.
     settled = tuple(f"{field.name}={field.name}" for field in fields if field.name in whole.columns)
     yield Table(source, wanted, TableOptions(column=settled))
 

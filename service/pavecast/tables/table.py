@@ -16,7 +16,7 @@ from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.interpretation import interpret
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.reader import Batch, Reader
+from pavecast.tables.section_reader import Batch, SectionReader
 from pavecast.tables.sources.opening import open_source
 from pavecast.tables.sources.source import Chunk, Origin, Source
 
@@ -30,7 +30,7 @@ class Table:
     def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
         first = next(source.chunks)
         self.headers = tuple(first.cells.columns)
-        self.reader = Reader(first, interpret(self.headers, wanted, options), wanted, source.sheets)
+        self.reader = SectionReader(first, interpret(self.headers, wanted, options), wanted, source.sheets)
         self.chunks: Iterator[Chunk] = chain([first], source.chunks)
         self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
         self._source = source

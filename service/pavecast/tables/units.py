@@ -6,10 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pavecast.columns import Floats, Mask
-from pavecast.fields import IN_MI_PER_M_KM, Field
-
-KM_A_MILE = 1.609344
-MM_AN_INCH = 25.4
+from pavecast.fields import DAYS_A_YEAR, IN_MI_PER_M_KM, KM_A_MILE, MM_AN_INCH, Field
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +69,7 @@ _UNITS = {
     "years": (
         Unit("years", ("year", "yrs", "yr", "y")),
         Unit("months", ("month", "mo"), per=12),
-        Unit("days", per=365.25),
+        Unit("days", per=DAYS_A_YEAR),
     ),
     "km": (
         Unit("km", ("kms", "kilometres", "kilometers", "km+m")),

@@ -15,8 +15,8 @@ from pavecast.tables.headers import vocabulary_of
 from pavecast.tables.joining import joined, summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.reader import Batch
-from pavecast.tables.report import RunDescription
+from pavecast.tables.run_description import RunDescription
+from pavecast.tables.section_reader import Batch
 from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table
 from pavecast.tables.sinks.records import split_geometry
 from pavecast.tables.sources.opening import open_source

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from pavecast.fields import IN_MI_PER_M_KM
+from pavecast.fields import IN_MI_PER_M_KM, KM_A_MILE, MM_AN_INCH
 from pavecast.tables.options import UnitSystem
-from pavecast.tables.units import KM_A_MILE, MM_AN_INCH
 
 # Years and chances are named after an index, but are not in its unit.
 _METRIC_NAME = re.compile(r"(?!years_to_|probability_)(.+?)_(m_km|per_km|km|mm)((?:_low|_high)?(?:_y\d+)?)")

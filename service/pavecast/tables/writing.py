@@ -14,7 +14,7 @@ import polars as pl
 from pavecast.errors import InputError, PavecastError, quoted
 from pavecast.tables.formats import CSV, Format, format_to_write
 from pavecast.tables.options import TableOptions
-from pavecast.tables.report import RunDescription
+from pavecast.tables.run_description import RunDescription
 from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
 from pavecast.tables.sinks.records import write_geojson, write_json_lines

@@ -13,7 +13,7 @@ from pavecast.errors import InputError, LimitError
 from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.report import RunDescription
+from pavecast.tables.run_description import RunDescription
 from pavecast.tables.uploads import read_upload, write_results
 from tests.service.tables.samples import SECTIONS, workbook_of
 

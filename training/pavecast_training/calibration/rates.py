@@ -117,7 +117,7 @@ def fit_calibration(
         whole.take(np.flatnonzero(answered)),
     )
     later, rise = series.wear[pairs.later], np.diff(whole.wear)[:, 0]
-    # Long horizons are seen only on the roads that lasted.
+    # Long horizons are left out, since only the roads that lasted have them (survivor bias).
     near = pairs.horizon_years <= max(_RATE_HORIZON_YEARS + 0.01, pairs.horizon_years.min(initial=np.inf))
     for _ in range(_ROUNDS):
         estimates = list(of_singles)
@@ -162,7 +162,7 @@ def pairs_to_learn(series: Series, variation: Variation) -> Pairs:
 
 
 def _local_variation(series: Series, of_parent: Variation) -> Variation:
-    """Twice, since noisier surveys pass for works until their noise is known."""
+    """Fitted twice, since noisy readings are mistaken for works until the noise is known."""
     if not (sections := series.section_count(series.scored_pairs)):
         return of_parent
     corrected = without_year_errors(series)

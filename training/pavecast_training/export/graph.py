@@ -1,4 +1,4 @@
-"""Builds float64 ONNX graphs with little ceremony."""
+"""Builds float64 ONNX graphs a node at a time."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -28,7 +28,7 @@ from pavecast_training.growth.survey_years import without_year_errors
 from pavecast_training.growth.variation import fit_variation
 from pavecast_training.roughness.folds import fold_numbers
 
-# More than this changes no score, and takes time.
+# Learning from a larger sample changes no score, and takes longer.
 _MOST_SURVEYS_LEARNED = 20_000
 _LONGEST_LEARNED_YEARS, _LONGEST_SHARED_YEARS = 25, 5
 _INNER_FOLDS = 3
@@ -143,7 +143,7 @@ def _with_trained_ranges(descriptor: Descriptor, state: State, series: Series) -
 
 
 def _up_to(pairs: Pairs, years: float) -> Pairs:
-    """Or the shorter half, if few lie that close."""
+    """The pairs up to that far apart, or the closer half of all pairs if those are too few."""
     return pairs.where(pairs.horizon_years <= max(years + 0.01, float(np.median(pairs.horizon_years))))
 
 

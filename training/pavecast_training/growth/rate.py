@@ -36,7 +36,7 @@ _AGE_OFFSET_YEARS = 2.0
 _TAIL_HELD = 0.002
 _RATES_A_YEAR = (1e-4, 5.0)
 _LEAST_USUAL_RATE = 0.003
-# Twice the load grows at least 0.7% faster, so that traffic always counts.
+# Under twice the load, wear grows at least 0.7% faster, so that traffic always counts.
 _LEAST_LOAD_ELASTICITY = 0.01
 _NARROWEST_SHARE = 0.4
 # The precision of each weight's prior, on standardised inputs.

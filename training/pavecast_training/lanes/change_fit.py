@@ -113,7 +113,7 @@ def fit_sides(
         start = Network.nguyen_widrow(ageless.shape[1], _SPREAD_NEURONS, random)
         fit = fit_network(ageless[drawn], (sizes[drawn] - 1) / 4, start, epochs=40, tolerance=1e-4)
         network = fit.network.times(4).plus(1)
-        # What the allowance for works already takes in needs no width from here.
+        # Errors that the allowance for works already covers must not widen the interval again.
         scores = np.where(
             sign * (level - reach) <= 0, 0, errors / network.predict(ageless).clip(LEAST_SPREAD)
         )

@@ -27,7 +27,7 @@ LONGEST_LEVER = 4.0
 
 
 def lever(own: Floats) -> Floats:
-    """What a drifting slope multiplies. Ordinary sections set that slope, so a spike must not magnify it."""
+    """The input that a drifting slope multiplies, clipped so that a spike cannot magnify that slope."""
     return own.clip(-LONGEST_LEVER, LONGEST_LEVER)
 
 

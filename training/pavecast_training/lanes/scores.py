@@ -38,5 +38,5 @@ def mean_of_defined(values: list[float]) -> float:
 
 
 def cell(value: float, digits: int = 4) -> float | None:
-    """A figure as a card or a table holds it."""
+    """A score for a card or a table: None where it is undefined."""
     return float(f"{value:.{digits}g}") if np.isfinite(value) else None

@@ -48,7 +48,7 @@ def along_the_road(
     panels = figure.subplots(len(pairs.lanes), len(directions), sharex=True, sharey=True, squeeze=False)
     for axes, (lane, direction) in zip(panels.flat, product(pairs.lanes, directions), strict=True):
         rows, column = drawn[pairs.direction[drawn] == direction], pairs.targets.index(Target(lane, index))
-        # A NaN at each gap lifts the pen.
+        # A NaN at each gap breaks the line there.
         gaps = np.flatnonzero(np.diff(pairs.chainage_km[rows]) > 3 * pairs.section_km) + 1
         chainage_km = np.insert(pairs.chainage_km[rows], gaps, np.nan)
         measured, predicted, low, high = (

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from pavecast.columns import Floats
+from pavecast.fields import DAYS_A_YEAR
 from pavecast_training.roughness.laos import ESALS_A_PAPER_UNIT, FAMILIES, PublishedSurface, Statistics
 
 # Of the scatter about the equation, this share of the variance stays with a section from survey to survey.
@@ -40,7 +41,7 @@ def _surveys(surface: str, family: PublishedSurface, random: np.random.Generator
         {
             "id": [f"synthetic-{surface}-{number + 1:02}" for number in section],
             "surface": surface,
-            "survey_date": surfaced + np.rint(age * 365.25).astype("timedelta64[D]"),
+            "survey_date": surfaced + np.rint(age * DAYS_A_YEAR).astype("timedelta64[D]"),
             "age_years": age,
             "cumulative_esal": np.rint(load * (1 if is_cumulative else age) * ESALS_A_PAPER_UNIT).astype(
                 np.int64

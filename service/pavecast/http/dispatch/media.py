@@ -11,7 +11,7 @@ from pavecast.http.replies import JSON, HttpError
 from pavecast.tables.formats import BY_MEDIA_TYPE, CSV, FORMATS, READ_ONLY_MEDIA_TYPES, Format
 
 MEDIA_TYPES = (JSON, *(form.media_type for form in FORMATS.values()))
-# The second is what curl sends unless told otherwise.
+# curl calls a body a URL-encoded form unless told otherwise.
 _TAKEN_AS_JSON = (JSON, "application/x-www-form-urlencoded", "")
 
 

@@ -18,7 +18,7 @@ from pavecast.http.inference.v2 import JSON_LENGTH_HEADER
 from pavecast.http.replies import HttpError, Reply, refusal
 from pavecast.http.settings import MEGABYTE
 
-# A few milliseconds' worth.
+# In plain result rows: a few milliseconds, so that other requests hardly wait.
 _MOST_WORK_ON_THE_LOOP = 4000
 _LARGEST_QUICK_BODY_BYTES = MEGABYTE
 # A small workbook can be slow too, so each large request counts for this much, which bounds the queue.

@@ -23,7 +23,7 @@ from pavecast.http.replies import HttpError, Reply
 from pavecast.http.settings import MEGABYTE
 
 _CHECK_EVERY_S = 0.01
-# A new child takes longer than this to start.
+# Work whose client left gets this long to finish, since starting a new child takes longer.
 _WAIT_FOR_ABANDONED_WORK_S = 0.3
 _MOST_QUICK_MB, _MOST_QUICK_CPU_S = 260, 3
 # glibc otherwise gives each large array back, and faulting it in again costs about as much as predicting.

@@ -10,7 +10,7 @@ _Waiting = list[tuple[JsonRequest, asyncio.Future[Reply]]]
 
 class SharedCalls:
     def __init__(self) -> None:
-        # Choices are cached for each endpoint, so their identity stands for both.
+        # Each endpoint caches its own choices, so one object means the same endpoint and options.
         self._waiting: dict[int, _Waiting] = {}
 
     def answer(self, request: JsonRequest) -> asyncio.Future[Reply]:

@@ -58,7 +58,7 @@ class Metrics:
         self._endpoints = endpoints
         self._all = [np.frombuffer(each) for each in counts or [np.zeros(counts_a_worker(endpoints))]]
         self._own = self._all[worker]
-        # It adds to one number several times as fast as an array does.
+        # A memoryview adds to one number several times as fast as a NumPy array does.
         self._numbers: Any = self._own.data
         first = _MOST_ROUTES * _ROUTE_SIZE
         self._jobs = {names: first + at * _JOB_SIZE for at, names in enumerate(endpoints.jobs)}

@@ -33,7 +33,7 @@ class Gateway:
             return await self._app(scope, receive, send)
         started = perf_counter()
         if (method := scope["method"]) == "HEAD":
-            # The server goes by its own copy, and leaves the body out.
+            # The app answers as for GET. The server still sees HEAD in its own scope, and drops the body.
             scope = scope | {"method": "GET"}
         headers = scope["header_map"] = dict(scope["headers"])
         request_id = headers.get(b"x-request-id")

@@ -13,7 +13,7 @@ from pavecast.http.replies import HttpError
 
 
 def unpack(call: Call, most_bytes: int) -> bool:
-    """False, with the call unchanged, if its body is compressed and would come to more than that."""
+    """False, with the call unchanged, if its body is compressed and would unpack past the limit."""
     if call.compression is None:
         return True
     try:

@@ -20,7 +20,7 @@ from pavecast.tables.formats import GEOJSON, JSON_LINES, XLSX, Format
 from pavecast.tables.options import TableOptions
 
 if TYPE_CHECKING:
-    from pavecast.tables.reader import Batch
+    from pavecast.tables.section_reader import Batch
 
 _MOST_ROWS_SHARING_A_CALL, _MOST_WORK_SHARING_A_CALL = 32, 200
 _LONGEST_NOTES_HEADER = 2000
@@ -96,7 +96,7 @@ class V1Request(Request):
 
     def _as_table(self, form: Format, parts: Iterator[Part], out: BinaryIO) -> Reply:
         # polars takes a third of the start-up time, and only the child processes need it.
-        from pavecast.tables.report import RunDescription
+        from pavecast.tables.run_description import RunDescription
         from pavecast.tables.uploads import write_results, write_summary
 
         if self.choices.delivery.shapes_json:

@@ -35,7 +35,7 @@ class WatchedConnection(HttpToolsProtocol):
             self.send_400_response("The request's head is too long.")
 
     def _parse(self, data: bytes) -> None:
-        """Java offers HTTP/2 with each request. The parser then stops at the head, so it gets that again."""
+        """The parser drops the body of a request that offers HTTP/2, so feed it again without the offer."""
         while True:
             try:
                 return self.parser.feed_data(data)

@@ -18,7 +18,7 @@ from pavecast.wear import IRI, MOST_WEAR, Index
 # Standard deviations from the middle of a normal 90% interval to its end.
 Z_90 = 1.6449
 _AT_THE_BANDS_END = log(10)
-# The share of that exponent which is b's.
+# The share of each tail's exponent that comes from its z^2 term.
 _CURVATURE_BELOW, _CURVATURE_ABOVE, _CURVATURE_OF_AN_AREA = 0.3, 0.1, 0.8
 # Where the band has no width, a reading of exactly the limit is past it.
 _NO_WIDTH, _JUST_UNDER = 1e-30, 1 - 1e-14
@@ -28,12 +28,12 @@ _SLICES, _SLICES_OF_A_BOUNDED_MEAN = 4096, 32
 
 
 def probability_from(curve: Curve, limit_wear: float | Floats, index: Index = IRI) -> Floats:
-    """Of a survey at or over the limit."""
+    """The probability that a survey is at or over the limit."""
     distance = np.log(limit_wear * _JUST_UNDER / curve.wear)
     is_under = distance > 0
     z = distance / (np.where(is_under, curve.above, -curve.below) + np.copysign(_NO_WIDTH, distance))
     curvature = np.where(is_under, _curvature_above(index), _CURVATURE_BELOW)
-    # Past this the tail is nothing, and exp is slow to say so.
+    # Past this exponent the tail is 0 in effect, and exp is slow near underflow.
     np.minimum(z, 12.0, out=z)
     tail = np.exp(z * (1 + curvature * (z - 1)) * -_AT_THE_BANDS_END) / 2
     tail[z == 12.0] = 0.0

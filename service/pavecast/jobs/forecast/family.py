@@ -78,7 +78,7 @@ class FamilyCurves:
         else:
             below, above = np.full((2, *iri.shape), BORROWED_UNMEASURED)
             flags |= BORROWED
-        # Nothing here is measured, so the whole network can be as far off as a fair share of one section.
+        # With no measurements, much of the error is common to all sections and does not cancel in totals.
         return Curve(
             iri, below, above, (below + above) / (2 * sqrt(BORROWED_SHARED_ERROR.design_effect)), flags
         )

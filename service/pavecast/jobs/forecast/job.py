@@ -180,7 +180,7 @@ class ForecastJob(Job[ForecastOptions]):
             work *= 7
         causes = TREATMENT_YEAR.name, TRIGGER.name
         if self.records or any(name in given_fields or getattr(options, name) for name in causes):
-            # Every year can start a new life, and under growing traffic no two are alike.
+            # A treatment in any year needs its own curve, and under growing traffic none can be reused.
             work *= 5 + options.years * grows
         return work
 

@@ -18,7 +18,7 @@ from pavecast.jobs.forecast.state import Curve, State, rows_of
 from pavecast.jobs.forecast.treatments import TreatmentPlan, treated_state
 from pavecast.wear import IRI, Index
 
-# The quantities of a life, which then has the chance of being past each limit.
+# A life is a road between two treatments. It has these quantities, then the chance of passing each limit.
 _MEAN, _MEDIAN, _SQUARE, _TREATED, _DUE, _PAST = range(6)
 
 
@@ -66,7 +66,7 @@ class Outlook:
         return Outlook(self.curves, *parts, plan, tuple(one.take(rows) for one in self.followers))
 
     def mean_and_past(self, limit_wear: float | None, lead: "Outlook | None") -> tuple[Floats, Floats | None]:
-        """The two that a section's own row shows."""
+        """The mean, and the chance of being past the threshold, as a section's own row shows them."""
         limits, index, parts = [] if limit_wear is None else [limit_wear], self.curves.index, []
         for rows, block in self.blocks():
             if self.plan is None:

@@ -15,7 +15,7 @@ BORROWED_UNMEASURED = 0.6
 BORROWED_SHARED_ERROR = SharedError(survey_sd=0.04, rise_share=0.3, design_effect=20)
 BORROWED_DOUBT_A_YEAR = 0.02
 
-# A band past a factor of 4.5 says nothing more. But an area can go from no damage to nearly all.
+# A band is capped at a factor of 4.5, except for a damaged area, which can go from none to nearly all.
 _WIDEST, _WIDEST_OF_AN_AREA = 1.5, 4.5
 # Over these years a band may open faster than it did before.
 _LATE_YEARS = (8.0, 20.0)

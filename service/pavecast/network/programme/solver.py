@@ -18,7 +18,7 @@ from pavecast.network.programme.sequences import Sequencer, Sequences
 _GROUPS, _MOST_ROUNDS = 256, 150
 # Shares of the benefit that may be left to gain, when prices are set and when works are chosen.
 _PRICING_GAP, _CHOOSING_GAP = 5e-4, 2e-3
-# Prices move only part of the way from the best so far, or the years would take turns at being cheap.
+# Prices move only part of the way from the best so far. Full steps make them oscillate between years.
 _KEPT_OF_BEST_PRICES = 0.5
 _MOST_NEAR_THE_MARGIN, _MOST_BRANCHES = 600, 200
 # With fewer works than this, filling each year to the brim matters, and takes more sequences to choose from.

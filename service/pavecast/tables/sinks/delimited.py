@@ -12,7 +12,7 @@ from pavecast.tables.headers import unique_names
 # A spreadsheet runs any text that starts with =. After + - or @ it can only do harm through a function call,
 # a link to another program or a reference to another file, so -12 and an id such as -A1 stay as they are.
 _FORMULA = r"^(\s*(?:=|[+\-@][^(|!]*[(|!]))"
-# A call to polars costs as much as Python takes over this many cells.
+# Up to this many cells, Python is quicker than the fixed cost of a call to polars.
 _SHORT_ROWS = 500
 
 

@@ -14,7 +14,7 @@ from pavecast.tables.geometry import geojson_of_shapes, geojson_of_texts, text_g
 from pavecast.tables.interpretation import interpret
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.reader import Reader
+from pavecast.tables.section_reader import SectionReader
 from pavecast.tables.sources.records import FEATURE_COLUMNS
 from pavecast.tables.sources.source import Chunk, Origin
 
@@ -75,7 +75,7 @@ def _points(frame: pl.DataFrame, options: TableOptions) -> Iterator[Any]:
             Chunk.numbered(frame),
         )
         interpretation = interpret(tuple(frame.columns), _POSITION, options)
-        sections = Reader(chunk, interpretation, _POSITION).read(chunk).sections
+        sections = SectionReader(chunk, interpretation, _POSITION).read(chunk).sections
         lon, lat = sections.number("lon"), sections.number("lat")
     return (
         {"type": "Point", "coordinates": [x, y]} if abs(x) <= 180 and abs(y) <= 90 else None

@@ -17,7 +17,7 @@ from pavecast.errors import LimitError, quoted
 from pavecast.tables.cells.text import as_text, text_of
 from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
 from pavecast.tables.joining import summary_frame
-from pavecast.tables.report import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, RunDescription
+from pavecast.tables.run_description import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, RunDescription
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.us_units import in_units
 

@@ -23,7 +23,7 @@ BLOCK_CHARACTERS = 2**21
 _SEPARATORS = ",;\t|"
 # Only so that a quote with no partner cannot draw a whole file into memory.
 _MOST_LINES_IN_A_CELL = 100_000
-# Python has split this much before polars has begun.
+# Python splits a block this small in less time than polars takes to start on it.
 _SHORT_CHARACTERS = 2000
 _MOST_COLUMNS = 16_384
 

@@ -18,7 +18,7 @@ from pavecast.tables.sources.source import Chunk, Origin, Source, sheet_called, 
 
 
 def shapefiles_in(content: bytes) -> list[str]:
-    """By their first bytes. GDAL goes by content, and some of its formats open other files or hosts."""
+    """Found by their first bytes, since GDAL ignores suffixes and some formats open other files or hosts."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         names = [name for name in archive.namelist() if name.lower().endswith(".shp")]

@@ -103,7 +103,7 @@ class Chunk:
 
 
 def is_blank(cells: pl.Series) -> Mask:
-    # Blank text sorts first, and the least text is far quicker to find than each is to strip.
+    # Blank text sorts first, so checking a column's minimum is far quicker than stripping every cell.
     if cells.dtype == pl.String and str(cells.min()) < "!":
         return (cells.str.strip_chars(" \t") == "").fill_null(True).to_numpy()
     return cells.is_null().to_numpy()

@@ -62,7 +62,7 @@ class Batch:
         return replace(self, kept=self.kept[rows], sections=sections, row_numbers=self.row_numbers[rows])
 
 
-class Reader:
+class SectionReader:
     """Reads one table. All that it decides comes from the headers and the first rows, whatever the chunks."""
 
     def __init__(
