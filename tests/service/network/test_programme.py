@@ -219,6 +219,8 @@ def test_a_model_or_a_size_that_cannot_plan_says_so():
         ("2.5e6", (2.5e6,) * 3),
         ("1k 2k, 3,000", (1e3, 2e3, 3e3)),
         ("1000,0,3000", (1e3, 0, 3e3)),
+        ("$5 million", (5e6,) * 3),
+        ("₹2.5 crore", (2.5e7,) * 3),
         ("Hold", None),
     ],
 )

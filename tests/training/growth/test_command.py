@@ -43,7 +43,7 @@ def test_a_refusal_says_why(tmp_path, options, cause):
 
 def test_every_table_is_shown_and_saved_with_totals_by_group(tmp_path):
     synthetic_network(200).write_csv(tmp_path / "network.csv")
-    flags = ("--by", "district", "--since", 2015, "--threshold", 2, "--json", "scores.json")
+    flags = ("--by", "district", "--since", 2015, "--threshold", "126.72 in/mi", "--json", "scores.json")
     shown = pavecast("backtest", "network.csv", *flags, cwd=tmp_path).stderr
     tables = json.loads((tmp_path / "scores.json").read_text())
     assert all(table["title"] in shown for table in tables.values())

@@ -21,8 +21,9 @@ from pavecast.cli.side_files import NO_RECORDS, RecordFiles
 from pavecast.cli.terminal import plain_console, rows_table
 from pavecast.columns import Sections
 from pavecast.errors import InputError
-from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, Field
+from pavecast.fields import FIELDS, Field
 from pavecast.jobs.forecast.job import ForecastJob
+from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.model import load
 from pavecast.tables.formats import format_to_write
 from pavecast.tables.table import print_notes
@@ -45,10 +46,6 @@ from pavecast_training.growth.scores import by_horizon, by_surface, compared, he
 from pavecast_training.roughness.surveys import extra_inputs, fault_notes, training_fields, training_table
 from pavecast_training.synthetic import is_synthetic
 
-Thresholds = Annotated[
-    tuple[float, ...], Parameter(negative=(), validator=validators.Number(gte=IRI_MIN_M_KM, lte=IRI_MAX_M_KM))
-]
-
 # Up to this share of new surveys can pass for known ones.
 _CHANCE_SHARE = 0.08
 
@@ -62,7 +59,7 @@ def backtest(
     out: Path | None = None,
     json: Path | None = None,
     inputs: Words = (),
-    threshold: Thresholds = (),
+    threshold: Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)] = (),
     since: Annotated[int | None, Parameter(validator=validators.Number(gte=1901, lte=2199))] = None,
     by: str | None = None,
     seed: Seed = 0,
@@ -86,7 +83,8 @@ def backtest(
     inputs
         Without --model: further numeric columns to learn from, as for training.
     threshold
-        An IRI in m/km whose crossings are counted. Repeat it for several; totals use the highest.
+        An IRI whose crossings are counted, in m/km or as '170 in/mi'.
+        Repeat it for several; totals use the highest.
     since
         The first year that the forward test forecasts. By default it leaves about five years.
         Models are compared from this year on.
@@ -96,6 +94,7 @@ def backtest(
         Chooses the folds.
     """
     files = (file, *more_files)
+    thresholds_m_km = tuple(cast(float, ForecastOptions.of({"threshold": x}).threshold) for x in threshold)
     for source in (*files, *(paths[0] for paths in records.by_name().values())):
         if source.resolve() in (path.resolve() for path in (out, json) if path):
             raise InputError(f"The scores would replace the surveys in {source}; name another file")
@@ -121,7 +120,7 @@ def backtest(
     tables: dict[str, ScoreTable] = {}
     for name, tests in by_model.items():
         for key, one in score_tables(
-            tests, OF_A_FITTED_MODEL if model else ON_UNSEEN_SITES, threshold, by
+            tests, OF_A_FITTED_MODEL if model else ON_UNSEEN_SITES, thresholds_m_km, by
         ).items():
             titled = one.model_copy(update={"title": f"{name}: {one.title}"})
             tables |= {f"{name}: {key}": titled} if len(by_model) > 1 else {key: one}

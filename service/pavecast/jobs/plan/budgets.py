@@ -1,14 +1,18 @@
 """Budgets as people write them."""
 
 import re
+import unicodedata
 
 HOLD = "hold"
 ACCEPTED = (
     f"an amount a year such as 5000000 or 5M, one for each year with spaces between, or {HOLD} to find the "
     "amount that holds today's condition"
 )
-_SCALES = {"": 1.0, "k": 1e3, "m": 1e6, "bn": 1e9}
-_AMOUNT = re.compile(r"(\d+(?:\.\d+)?(?:e\+?\d\d?)?)(k|m|bn|)", re.ASCII)
+_SCALES = {"": 1.0, "k": 1e3, "m": 1e6, "million": 1e6, "bn": 1e9, "billion": 1e9, "lakh": 1e5, "crore": 1e7}
+_SCALE_WORDS = "|".join(filter(None, _SCALES))
+# The Unicode category.
+_CURRENCY_SIGN = "Sc"
+_AMOUNT = re.compile(rf"(\d+(?:\.\d+)?(?:e\+?\d\d?)?)({_SCALE_WORDS}|)", re.ASCII)
 _WITH_COMMAS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?|[1-9]\d?(,\d\d)+,\d{3}", re.ASCII)
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}\.\d{3}", re.ASCII)
 _MOST_MONEY, _LONGEST_TEXT = 1e15, 1000
@@ -24,11 +28,12 @@ def as_text(given: object) -> object:
 
 def yearly_amounts(text: str, years: int) -> tuple[float, ...] | None:
     """For years 1 to `years`. None is the budget that holds today's condition."""
-    text = text.strip().casefold()
-    if text == HOLD:
-        return None
     if len(text) > _LONGEST_TEXT:
         raise ValueError(f"must be {ACCEPTED}")
+    text = "".join(sign for sign in text if unicodedata.category(sign) != _CURRENCY_SIGN).strip().casefold()
+    if text == HOLD:
+        return None
+    text = re.sub(rf" (?=(?:{_SCALE_WORDS})\b)", "", text)
     words = re.split(r"\s*;\s*|,?\s+", text)
     if len(words) == 1 and not _WITH_COMMAS.fullmatch(text):
         words = text.split(",")
