@@ -18,6 +18,7 @@ from pavecast.tables.formats import format_to_write
 from pavecast.tables.joining import columns_frame, summary_frame
 from pavecast.tables.layout import Wanted
 from pavecast.tables.options import TableLimits
+from pavecast.tables.run_description import RunDescription
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.several import open_tables
 from pavecast.tables.side_tables import beside_side_tables
@@ -46,7 +47,7 @@ def plan(
         format_to_write(summary)
     for source in (*files, *(path for paths in side_files.values() for path in paths)):
         refuse_overwriting(source, run.out, summary)
-    job = load(run.model).planner()
+    job = (loaded := load(run.model)).planner()
     side_tables = read_side_files(side_files, job.side_tables, table)
     tables, table_options, notes = beside_side_tables(table, side_tables)
     job = job.with_tables(tables)
@@ -63,7 +64,8 @@ def plan(
             write_table(summary_frame(found.summary), summary, table_options)
 
     works = columns_frame(found.works)
-    destination.write(iter([works]), Origin(keys=("id",)), table_options, None, write_summary)
+    report = RunDescription(loaded.card, job, options, planning.ScenarioTable(found))
+    destination.write(iter([works]), Origin(keys=("id",)), table_options, report, write_summary)
     print_scenarios(found.summary, table.written_units)
     print_briefly(surveys.reader.reading())
     print_notes([*notes, *job.notes(), *found.notes])

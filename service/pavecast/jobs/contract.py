@@ -54,14 +54,18 @@ class Options(pydantic.BaseModel):
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 
-class Summary(Protocol):
-    """Totals over many batches of results."""
-
-    def add(self, sections: Sections, results: Results) -> None: ...
+class SummaryTable(Protocol):
+    """A table of totals, with what the user should know about them."""
 
     def rows(self, *, whole_network: bool = False) -> list[SummaryRow]: ...
 
     def notes(self) -> list[str]: ...
+
+
+class Summary(SummaryTable, Protocol):
+    """Totals over many batches of results."""
+
+    def add(self, sections: Sections, results: Results) -> None: ...
 
 
 class Job(ABC, Generic[OptionsT]):

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from pavecast.bundles.card import Card
-from pavecast.jobs.contract import Job, Options, Summary
+from pavecast.jobs.contract import Job, Options, SummaryTable
 from pavecast.tables.options import UnitSystem
 from pavecast.tables.us_units import us_name
 
@@ -23,7 +23,7 @@ class RunDescription:
     card: Card
     job: Job[Any]
     options: Options
-    summary: Summary | None
+    summary: SummaryTable | None
     units: UnitSystem = "metric"
 
     def about(self) -> dict[str, str]:

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import pavecast
+from pavecast.tables.formats import XLSX
 from tests import commands
 from tests.programmes import TREATMENTS, synthetic_network
 
@@ -40,6 +41,18 @@ def test_every_interface_gives_one_programme(service, tmp_path):
     assert pl.read_csv(tmp_path / "works.csv").select(keys).equals(expected.works.select(keys))
     assert pl.read_csv(tmp_path / "summary.csv")["spent"].equals(expected.summary["spent"])
     assert "do nothing" in done.stderr
+
+
+def test_a_programmes_workbook_has_its_totals_and_says_how_it_was_made(service):
+    answer = post(service, BODY).json()
+    content = post(service, BODY, params={"written_units": "us"}, headers={"accept": XLSX.media_type}).content
+    sheets = pl.read_excel(io.BytesIO(content), sheet_id=0)
+    assert list(sheets) == ["Results", "Answers", "Totals", "About"]
+    assert sheets["Answers"]["length_mi"].to_list() == pytest.approx(
+        [work["length_km"] / 1.609344 for work in answer["programme"]], abs=1e-6
+    )
+    assert sheets["Totals"]["spent"].to_list() == [row["spent"] for row in answer["summary"]]
+    assert dict(sheets["About"].rows())["Model version"] == answer["model"]["version"]
 
 
 def test_a_section_with_no_length_is_refused_or_left_out(service):

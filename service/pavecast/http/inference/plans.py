@@ -99,12 +99,18 @@ class PlanRequest(V1Request):
         return {"reading": self.upload.reading().as_data()} | geometry
 
     def _as_file(self, found: "Plan", form: Format, out: BinaryIO) -> Reply:
+        from pavecast.network.programme.planning import ScenarioTable
         from pavecast.tables.joining import columns_frame, summary_frame
+        from pavecast.tables.run_description import RunDescription
         from pavecast.tables.sources.source import Origin
         from pavecast.tables.writing import write_frames
 
-        frame = summary_frame(found.summary) if self.choices.delivery.summary else columns_frame(found.works)
-        write_frames(iter([frame]), out, form, Origin(), self.choices.table)
+        if self.choices.delivery.summary:
+            frame, report = summary_frame(found.summary), None
+        else:
+            frame = columns_frame(found.works)
+            report = RunDescription(self.endpoint.model.card, self._job, self._options, ScenarioTable(found))
+        write_frames(iter([frame]), out, form, Origin(), self.choices.table, report)
         return self._file_reply(form)
 
     def _notes(self) -> list[str]:

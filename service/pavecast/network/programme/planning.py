@@ -1,5 +1,6 @@
 """From a table of sections to the programme, its summary and what the user should know."""
 
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -35,6 +36,19 @@ class Plan(NamedTuple):
     works: dict[str, Column]
     summary: list[SummaryRow]
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class ScenarioTable:
+    """A plan's summary, for the totals of a workbook."""
+
+    plan: Plan
+
+    def rows(self, *, whole_network: bool = False) -> list[SummaryRow]:
+        return self.plan.summary
+
+    def notes(self) -> list[str]:
+        return self.plan.notes
 
 
 def plan(
