@@ -49,7 +49,7 @@ def plan(
         refuse_overwriting(source, run.out, summary)
     job = (loaded := load(run.model)).planner()
     side_tables = read_side_files(side_files, job.side_tables, table)
-    tables, table_options, notes = beside_side_tables(table, side_tables)
+    tables, table_options, notes = beside_side_tables(table, side_tables, job.fields)
     job = job.with_tables(tables)
     with open_tables(files, Wanted.by(job, options), table_options) as surveys:
         batch = surveys.whole(TableLimits())

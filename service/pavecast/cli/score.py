@@ -104,7 +104,7 @@ def _score(
     job = (loaded := load(run.model)).job(job_name)
     options = given or job.options()
     side_tables = read_side_files(side_files, job.side_tables, table_options)
-    tables, table_options, notes = beside_side_tables(table_options, side_tables)
+    tables, table_options, notes = beside_side_tables(table_options, side_tables, job.fields)
     job = job.with_tables(tables) if tables else job
     counts = RunCounts(summary=(summary := job.summary(options)))
     if summary_file and summary is None:

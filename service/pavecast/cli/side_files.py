@@ -33,7 +33,7 @@ def read_side_files(
     def read(path: Path, name: str) -> SideTable:
         with (
             errors_named(path.name),
-            open_table(path, Wanted(fields[name]), for_a_side_table(options)) as table,
+            open_table(path, Wanted(fields[name]), for_a_side_table(options, fields[name])) as table,
         ):
             return SideTable.read(table, path.name)
 

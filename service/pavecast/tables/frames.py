@@ -58,7 +58,7 @@ class Scorer:
             for name, fields in job.side_tables.items()
             if given.get(name) is not None
         }
-        tables, self._table_options, self._notes = beside_side_tables(options, side_tables)
+        tables, self._table_options, self._notes = beside_side_tables(options, side_tables, job.fields)
         self._job = job.with_tables(tables) if tables else job
         self._wanted = Wanted.by(self._job, self._options)
         self._reader: SectionReader | None = None
@@ -153,7 +153,7 @@ class Scorer:
 def _side_table(table: Any, name: str, fields: tuple[Field, ...], options: TableOptions) -> SideTable:
     with errors_named(name):
         source = Source(iter([_held(table).whole()]))
-        return SideTable.read(Table(source, Wanted(fields), for_a_side_table(options)), name)
+        return SideTable.read(Table(source, Wanted(fields), for_a_side_table(options, fields)), name)
 
 
 def _chunk_of(held: "_Held", interpretation: Interpretation) -> Chunk:

@@ -221,6 +221,11 @@ class Vocabulary:
             )
         return header, name
 
+    def field_mapped_by(self, mapping: str) -> Field | None:
+        """None if the mapping's name is blank, or is not one of this vocabulary's."""
+        meaning = self._look_up(split_lane(mapping.rpartition("=")[2].strip())[1])
+        return meaning.field if meaning else None
+
     def lane_and_label(self, header: str) -> tuple[Lane | None, str]:
         """The lane in a header, or in the name that it is mapped to, and what is left of it."""
         mapped_lane, label = split_lane(self._mapped.get(squashed(header), ""))

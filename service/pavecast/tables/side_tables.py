@@ -8,8 +8,8 @@ import orjson
 
 from pavecast.columns import Sections
 from pavecast.errors import InputError
-from pavecast.fields import plain_name
-from pavecast.tables.headers import header_keys, squashed
+from pavecast.fields import Field, plain_name
+from pavecast.tables.headers import header_keys, squashed, vocabulary_of
 from pavecast.tables.layout import listed
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.table import Table
@@ -21,6 +21,7 @@ _SHARED_CONSTANTS = ("road", "direction")
 class SideTable(NamedTuple):
     sections: Sections
     headers: Sequence[str]
+    mappings: Sequence[str]
     notes: list[str]
 
     @classmethod
@@ -30,26 +31,38 @@ class SideTable(NamedTuple):
         # Its columns reach no result, so nothing else would show that one was passed over.
         if unread := [column.header for column in table.reader.reading().columns if column.why == "unread"]:
             notes.append(f"Columns not read: {listed(unread)}")
-        return cls(sections, table.headers, [f"{title}: {note}" for note in notes])
+        return cls(sections, table.headers, table.options.column, [f"{title}: {note}" for note in notes])
 
 
-def for_a_side_table(options: TableOptions) -> TableOptions:
+def for_a_side_table(options: TableOptions, fields: tuple[Field, ...]) -> TableOptions:
     """The user's mappings and codes hold for each table that has those columns."""
     constants = tuple(x for x in options.constant if plain_name(x.partition("=")[0]) in _SHARED_CONSTANTS)
-    shared = options.model_copy(update={"constant": constants, "sheet": None, "survey_date": None})
-    return with_optional_mappings(shared, options.column)
+    vocabulary, own_names = vocabulary_of(fields), {field.name for field in fields}
+    # Only those to its own fields: the surveys' `Date` may be survey_date, and this table's works_date.
+    named = {mapping: vocabulary.field_mapped_by(mapping) for mapping in options.column}
+    mappings = tuple(
+        x for x, field in named.items() if _leaves_unread(x) or (field and field.name in own_names)
+    )
+    changed = {"column": mappings, "constant": constants, "sheet": None, "survey_date": None}
+    return with_optional_mappings(options.model_copy(update=changed), mappings)
 
 
 def beside_side_tables(
-    options: TableOptions, tables: Mapping[str, Sequence[SideTable]]
+    options: TableOptions, tables: Mapping[str, Sequence[SideTable]], fields: Sequence[Field]
 ) -> tuple[dict[str, Sections], TableOptions, list[str]]:
-    """Each name's tables as one, the options that then read the sections, and what the user should know."""
+    """Each name's tables as one, the options that then read the sections' `fields`, and any notes."""
     every = [table for several in tables.values() for table in several]
-    headers = header_keys(header for table in every for header in table.headers)
-    theirs = [mapping for mapping in options.column if squashed(mapping.rpartition("=")[0]) in headers]
+    if every and options.column:
+        theirs = {mapping for table in every for mapping in table.mappings}
+        vocabulary = vocabulary_of(tuple(fields))
+        theirs_alone = {x for x in theirs if not (_leaves_unread(x) or vocabulary.field_mapped_by(x))}
+        ours = tuple(mapping for mapping in options.column if mapping not in theirs_alone)
+        headers = header_keys(header for table in every for header in table.headers)
+        shared = [mapping for mapping in ours if squashed(mapping.rpartition("=")[0]) in headers]
+        options = with_optional_mappings(options.model_copy(update={"column": ours}), shared)
     return (
         {name: Sections.stacked([one.sections for one in parts]) for name, parts in tables.items()},
-        with_optional_mappings(options, theirs) if theirs else options,
+        options,
         [note for table in every for note in table.notes],
     )
 
@@ -60,7 +73,12 @@ def errors_named(title: str) -> Iterator[None]:
         yield
     except InputError as error:
         error.args = (f"{title}: {error}",)
+        error.reading = error.reading and error.reading | {"table": title}
         raise
+
+
+def _leaves_unread(mapping: str) -> bool:
+    return mapping.rstrip().endswith("=")
 
 
 def with_optional_mappings(options: TableOptions, mappings: Collection[str]) -> TableOptions:

@@ -29,7 +29,7 @@ class Table:
 
     def __init__(self, source: Source, wanted: Wanted, options: TableOptions) -> None:
         first = next(source.chunks)
-        self.headers = tuple(first.cells.columns)
+        self.headers, self.options = tuple(first.cells.columns), options
         self.reader = SectionReader(first, interpret(self.headers, wanted, options), wanted, source.sheets)
         self.chunks: Iterator[Chunk] = chain([first], source.chunks)
         self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1

@@ -42,7 +42,7 @@ def read_side_upload(
     """`options` are the sections' own, and `name` is put before each note and error."""
     title = f"The {name} table"
     with errors_named(title):
-        table = _opened(content, form, wanted, for_a_side_table(options), limits)
+        table = _opened(content, form, wanted, for_a_side_table(options, wanted.fields), limits)
         return SideTable.read(table, title, limits)
 
 

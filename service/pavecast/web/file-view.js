@@ -29,10 +29,11 @@ export function fileView(card, job) {
     const refusal = blamed(error, settings.form, grouping, reading.form);
     const questions = reading.questions(error.reading);
     if (!questions) return refusal && failure(refusal);
-    const asked = new Refusal("The file leaves something open");
+    const { table, columns } = error.reading;
+    const asked = new Refusal(`${table ?? "The file"} leaves something open`);
     return [
       failure(asked, questions),
-      error.reading.columns.length > 0 && panel(COLUMNS, null, reading.columns(error.reading)),
+      !table && columns.length > 0 && panel(COLUMNS, null, reading.columns(error.reading)),
     ];
   });
 

@@ -38,6 +38,7 @@ const WHY = { named: "Its header", mapped: "Your answer", assumed: "Unit assumed
 
 const onOneLine = (text) => text.trim().replace(/\s+/g, " ");
 const headerIn = (mapping) => mapping.slice(0, mapping.lastIndexOf("=")).trim();
+const nameIn = (mapping) => mapping.slice(mapping.lastIndexOf("=") + 1).trim();
 const inWords = ({ field, unit }) => (unit ? `${label(field)} (${unit})` : label(field));
 
 /** What is said is remembered under `scope`. `readings` are the names that the job lets a column have. */
@@ -53,16 +54,18 @@ export function readingForm(scope, readings) {
 
   function apply({ option, values }) {
     const input = form.input(option);
-    const isReplaced = (line) =>
-      option === "column" && values.some((value) => headerIn(value) === headerIn(line));
+    // One header can have a reading among the sections, and another in a side table.
+    const isSides = (mapping) => Boolean(nameIn(mapping)) && !readings.some(({ name }) => name === nameIn(mapping));
+    const replaces = (value, line) => headerIn(value) === headerIn(line) && (!isSides(value) || isSides(line));
+    const isReplaced = (line) => option === "column" && values.some((value) => replaces(value, line));
     const kept = input.matches("textarea") ? input.value.split("\n").filter((line) => !isReplaced(line)) : [];
     input.value = [...kept, ...values].join("\n").trim();
     input.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  function question({ text, header, answers: all }) {
-    // Which column holds a missing field is said in the table of columns.
-    const answers = all.filter(({ option }) => header || option !== "column");
+  function question({ text, header, answers: all }, ofASideTable) {
+    // Which of the sections' columns holds a missing field is said in the table of columns.
+    const answers = all.filter(({ option }) => ofASideTable || header || option !== "column");
     const buttons = answers.map((one) => button(one.label, () => apply(one)));
     if (answers.length <= MOST_BUTTONS)
       return html("div.question", html("p", text), html("div.row", buttons));
@@ -85,7 +88,7 @@ export function readingForm(scope, readings) {
       form.input(reading.questions[0].answers[0]?.option ?? "column").focus();
     }
     return [
-      reading.questions.map(question),
+      reading.questions.map((each) => question(each, Boolean(reading.table))),
       html("div.row", button("Set how to read the file", open, "link")),
     ];
   }

@@ -59,7 +59,7 @@ export function sectionPanels(
   const columns = [
     textColumn("Section", (row) => button(nameOf(row), () => open(row), "link")),
     textColumn("Surface", (row) => label(sections.surface?.[row] ?? "")),
-    numberColumn("Age (years)", (row) => amount(sections.age_years?.[row])),
+    sections.age_years && numberColumn("Age (years)", (row) => amount(sections.age_years[row])),
     ...indices.map(({ name, title, titled, number }) =>
       numberColumn(titled(`Measured ${title}`), (row) => number(sections[name]?.[row])),
     ),
@@ -73,6 +73,8 @@ export function sectionPanels(
   function find({ target }) {
     const wanted = target.value.trim().toLowerCase();
     const found = rows.filter((row) => nameOf(row).toLowerCase().includes(wanted));
+    const isExact = (row) => nameOf(row).toLowerCase() === wanted;
+    found.sort((one, other) => isExact(other) - isExact(one));
     replace(
       holder,
       found.length

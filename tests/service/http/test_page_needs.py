@@ -118,6 +118,21 @@ def test_a_bad_form_says_what_is_wrong(service, files, reason):
     assert (answer.status_code, reason in answer.json()["detail"]) == (422, True)
 
 
+def test_each_file_of_a_form_has_its_own_charset_and_its_own_reading_of_a_shared_header(service):
+    files = {
+        "sections": (
+            "s.csv",
+            "id,surface,Date,iri_m_km\né,ac,2020-06-01,3\n".encode("cp1252"),
+            "text/csv; charset=cp1252",
+        ),
+        "works": ("w.csv", "id,Date,surface\né,2022-05-01,ac\n".encode()),
+        "traffic": ("t.csv", "id,Counted,annual_esal\né,2020,90000\n".encode()),
+    }
+    query = {"column": ["Date=works_date", "Date=survey_date", "Counted=year"]}
+    (row,) = service.client.post(FORECAST, files=files, params=query, headers=AS_JSON).json()["predictions"]
+    assert (row["id"], row["flags"]) == ("é", ["resurfaced"])
+
+
 def test_a_form_that_is_cut_off_is_refused(service):
     body = b'--x\r\nContent-Disposition: form-data; name="sections"\r\n\r\n' + ROADS.encode()
     headers = {"content-type": "multipart/form-data; boundary=x"}

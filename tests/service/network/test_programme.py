@@ -189,6 +189,11 @@ def test_a_cost_with_no_length_is_never_taken_as_per_km(header, offered):
         plan(treatments=[{"Treatment": "Overlay", header: 30}])
     answers = [answer for question in refusal.value.reading["questions"] for answer in question["answers"]]
     assert {answer["values"][0].partition("=")[2] for answer in answers} == offered
+    for answer, km_a_unit in zip(answers, (1, 1.609344), strict=False):
+        (work, *_) = plan(
+            [ONE], treatments=[{"Treatment": "Overlay", header: 30}], column=answer["values"]
+        ).works
+        assert work["cost"] == pytest.approx(60 / km_a_unit, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["ltpp", "laos", "demo-laos"])

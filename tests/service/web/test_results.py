@@ -78,6 +78,27 @@ def test_the_map_draws_points_and_lines_by_their_result_and_opens_them(visit):
     expect(page.get_by_role("dialog", name="Drawn")).to_contain_text("IRI goes from 4.00")
 
 
+def test_a_side_tables_questions_are_answered_on_the_page(visit):
+    page = visit("/#ltpp/programme")
+    upload(page, "id,surface,When,iri_m_km,length_km\nA,ac,2020-06-01,3.4,1.609344\n")
+    page.get_by_text("The file's columns").click()
+    page.get_by_label("Read When as").select_option(label="Survey date")
+    upload(page, "Treatment,Cost\nOverlay,1000\n", "costs.csv", "treatments")
+    expect(page.get_by_role("alert")).to_contain_text("The treatments table leaves something open")
+    press(page, "Read “Cost” as cost_per_mi")
+    upload(page, "id,When,surface\nA,2010-05-01,ac\n", "works.csv", "works")
+    press(page, "Read “When” as works_date")
+    assert table_rows(page, "Works")[0][1:4] == ["A", "Overlay", "1,000"]
+    assert "When=survey_date" in page.locator("[name=column]").last.input_value()
+
+
+def test_a_search_puts_the_exact_id_first(visit):
+    page = visit("/#ltpp/file")
+    upload(page, "id,surface,iri_m_km\n7,ac,1\n" + "".join(f"7{n},ac,3\n" for n in range(12)))
+    page.get_by_label("Find by id").fill("7")
+    assert table_rows(page, "Sections")[0][0] == "7"
+
+
 def test_a_works_table_reaches_the_network_and_each_section(visit):
     page = visit("/#ltpp/file")
     upload(page, "id,surface,survey_date,iri_m_km\nA,ac,2020-06-01,3.4\n")

@@ -27,7 +27,7 @@ def joined_surveys(
 ) -> Sections:
     """Not yet checked. What did not join goes to standard error."""
     side_tables = read_side_files(records.by_name(), SIDE_TABLES, options)
-    tables, options, notes = beside_side_tables(options, side_tables)
+    tables, options, notes = beside_side_tables(options, side_tables, fields)
     fields = [replace(x, required=False) if records.works and x.name == "surface" else x for x in fields]
     indices = tuple(field.name for field in fields if field.name in INDICES)
     needs = (indices, *[("id",)] * bool(tables))

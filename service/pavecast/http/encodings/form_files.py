@@ -18,6 +18,7 @@ _MOST_FILES = 10
 class FormFile(NamedTuple):
     content: bytes
     form: Format
+    charset: str | None
 
 
 def form_files(body: bytes, boundary: str, names: Collection[str]) -> dict[str, list[FormFile]]:
@@ -34,9 +35,9 @@ def form_files(body: bytes, boundary: str, names: Collection[str]) -> dict[str, 
             advice = f"use {', '.join(names)}, and put options in the query"
             raise InputError(f"The form's {quoted(part.name)} is no table; {advice}")
         by_suffix = BY_SUFFIX.get(PurePath(part.filename or "").suffix.lower(), CSV)
-        files.setdefault(part.name, []).append(
-            FormFile(part.raw, BY_MEDIA_TYPE.get(part.content_type, by_suffix))
-        )
+        form = BY_MEDIA_TYPE.get(part.content_type, by_suffix)
+        charset = multipart.parse_options_header(part.headers.get("Content-Type", ""))[1].get("charset")
+        files.setdefault(part.name, []).append(FormFile(part.raw, form, charset))
     if len(files.get("sections", ())) != 1:
         raise InputError("The form needs one file named sections")
     return files

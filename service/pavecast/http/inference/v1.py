@@ -170,14 +170,12 @@ class FileRequest(V1Request):
         self.endpoint, self.job, self.wanted = endpoint, endpoint.job, call.wanted
         self.choices = endpoint.choices(call.query, {})
         table = self.choices.table
-        if call.charset and "encoding" not in table.model_fields_set:
-            table = table.model_copy(
-                update={"encoding": TableOptions.of({"encoding": call.charset}).encoding}
-            )
         (own,) = files.pop("sections")
         table, notes = self._join(files, table) if files else (table, [])
         wanted = Wanted.by(self.job, self.choices.job)
-        self.upload: Batch = read_upload(*own, wanted, table, endpoint.settings.table_limits)
+        self.upload: Batch = read_upload(
+            own.content, own.form, wanted, _in_its_charset(own, table), endpoint.settings.table_limits
+        )
         self.upload.notes += notes
         self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
 
@@ -191,10 +189,15 @@ class FileRequest(V1Request):
 
         limits, fields = self.endpoint.settings.table_limits, self.job.side_tables
         read = {
-            name: [read_side_upload(*file, name, Wanted(fields[name]), table, limits) for file in several]
+            name: [
+                read_side_upload(
+                    x.content, x.form, name, Wanted(fields[name]), _in_its_charset(x, table), limits
+                )
+                for x in several
+            ]
             for name, several in files.items()
         }
-        self.side_tables, table, notes = beside_side_tables(table, read)
+        self.side_tables, table, notes = beside_side_tables(table, read, self.job.fields)
         self.job = self.job.with_tables(self.side_tables)
         return table, notes
 
@@ -209,8 +212,15 @@ class FileRequest(V1Request):
         self.upload = self.upload.answered(rows, sections)
 
 
+def _in_its_charset(file: FormFile, options: TableOptions) -> TableOptions:
+    """The option `encoding` comes first."""
+    if not file.charset or "encoding" in options.model_fields_set:
+        return options
+    return options.model_copy(update={"encoding": TableOptions.of({"encoding": file.charset}).encoding})
+
+
 def _files_in(call: Call, form: Format, endpoint: Endpoint) -> dict[str, list[FormFile]]:
-    files = {"sections": [FormFile(call.body, form)]}
+    files = {"sections": [FormFile(call.body, form, call.charset)]}
     if call.boundary is not None:
         files = form_files(call.body, call.boundary, ("sections", *endpoint.job.side_tables))
     for file in (file for several in files.values() for file in several):

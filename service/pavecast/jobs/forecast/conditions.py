@@ -110,4 +110,4 @@ class Rating:
             if self.is_overall
             else "only the IRI rating; the overall one needs rut depth and cracking to be forecast too"
         )
-        return [f"Of 23 CFR 490.313, good, fair and poor are {which}"] * self._is_us_rule
+        return [f"Good, fair and poor follow the US rule 23 CFR 490.313, and give {which}"] * self._is_us_rule
