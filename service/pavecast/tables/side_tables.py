@@ -16,6 +16,7 @@ from pavecast.tables.table import Table
 
 # Other constants, like a sheet or a survey date, are true of the sections alone.
 _SHARED_CONSTANTS = ("road", "direction")
+_SIDE_CONSTANTS = ("works_date", "year", "cost_per_km")
 
 
 class SideTable(NamedTuple):
@@ -36,8 +37,9 @@ class SideTable(NamedTuple):
 
 def for_a_side_table(options: TableOptions, fields: tuple[Field, ...]) -> TableOptions:
     """The user's mappings and codes hold for each table that has those columns."""
-    constants = tuple(x for x in options.constant if plain_name(x.partition("=")[0]) in _SHARED_CONSTANTS)
     vocabulary, own_names = vocabulary_of(fields), {field.name for field in fields}
+    taken = {*_SHARED_CONSTANTS, *own_names.intersection(_SIDE_CONSTANTS)}
+    constants = tuple(constant for constant in options.constant if _name_of(constant) in taken)
     # Only those to its own fields: the surveys' `Date` may be survey_date, and this table's works_date.
     named = {mapping: vocabulary.field_mapped_by(mapping) for mapping in options.column}
     mappings = tuple(
@@ -52,14 +54,16 @@ def beside_side_tables(
 ) -> tuple[dict[str, Sections], TableOptions, list[str]]:
     """Each name's tables as one, the options that then read the sections' `fields`, and any notes."""
     every = [table for several in tables.values() for table in several]
-    if every and options.column:
+    if every:
         theirs = {mapping for table in every for mapping in table.mappings}
         vocabulary = vocabulary_of(tuple(fields))
         theirs_alone = {x for x in theirs if not (_leaves_unread(x) or vocabulary.field_mapped_by(x))}
         ours = tuple(mapping for mapping in options.column if mapping not in theirs_alone)
         headers = header_keys(header for table in every for header in table.headers)
         shared = [mapping for mapping in ours if squashed(mapping.rpartition("=")[0]) in headers]
-        options = with_optional_mappings(options.model_copy(update={"column": ours}), shared)
+        constants = tuple(x for x in options.constant if _name_of(x) not in _SIDE_CONSTANTS)
+        options = options.model_copy(update={"column": ours, "constant": constants})
+        options = with_optional_mappings(options, shared) if shared else options
     return (
         {name: Sections.stacked([one.sections for one in parts]) for name, parts in tables.items()},
         options,
@@ -75,6 +79,10 @@ def errors_named(title: str) -> Iterator[None]:
         error.args = (f"{title}: {error}",)
         error.reading = error.reading and error.reading | {"table": title}
         raise
+
+
+def _name_of(constant: str) -> str:
+    return plain_name(constant.partition("=")[0])
 
 
 def _leaves_unread(mapping: str) -> bool:

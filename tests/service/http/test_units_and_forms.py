@@ -1,4 +1,4 @@
-"""What the web page asks of the service: units, side files, shapes and reports."""
+"""Options with their units, side tables as the files of a form, shapes and reports."""
 
 import csv
 import io
@@ -131,6 +131,14 @@ def test_each_file_of_a_form_has_its_own_charset_and_its_own_reading_of_a_shared
     query = {"column": ["Date=works_date", "Date=survey_date", "Counted=year"]}
     (row,) = service.client.post(FORECAST, files=files, params=query, headers=AS_JSON).json()["predictions"]
     assert (row["id"], row["flags"]) == ("é", ["resurfaced"])
+
+
+def test_a_constant_dates_a_works_table_that_has_no_dates():
+    section, works = SECTION | {"id": "A", "survey_date": "2020-06-01"}, {"id": "A", "surface": "ac"}
+    forecast = pavecast.load("ltpp").forecast
+    dated = forecast([section], works=[works | {"works_date": "2022-05-01"}])
+    assert forecast([section], works=[works], constant="works_date=2022-05-01") == dated
+    assert "resurfaced" in dated[0]["flags"]
 
 
 def test_a_form_that_is_cut_off_is_refused(service):
