@@ -106,8 +106,12 @@ class Job(ABC, Generic[OptionsT]):
         """The places of the rows that get an answer, or None for all, and those rows for `run`."""
         return self.histories.gather(sections) if self.histories else (None, sections)
 
+    def prepare(self, sections: Sections, options: OptionsT) -> None:
+        """Fill in what the side tables give under these options, before the rows are checked."""
+
     def run(self, sections: Sections, options: OptionsT) -> Results:
         """Answer each good row. A bad row is recorded in the faults, and stops nothing."""
+        self.prepare(sections, options)
         check(sections, self.fields)
         results = self.predict(sections, options)
         if self.synthetic:

@@ -89,6 +89,20 @@ def test_a_section_resurfaced_since_its_survey_restarts():
     assert "must be one of ac, chip_seal" in curve(works=overlay("2023-01-01", "tar"))["error"]
 
 
+@pytest.mark.parametrize("before", [None, "gravel"])
+def test_a_resurfaced_section_needs_no_known_surface_from_before(before):
+    surveys = [survey | {"surface": before, "length_km": 1} for survey in SURVEYS]
+    tables = {"works": overlay("2023-01-01"), "traffic": TRAFFIC}
+    [row] = LTPP.forecast(surveys, **tables)
+    assert (row["flags"], row["error"]) == (["resurfaced"], None)
+    expected = curve(works=tables["works"])["predicted_iri_m_km"]
+    assert row["predicted_iri_m_km"] == pytest.approx(expected, rel=0.02)
+    treatments = [{"treatment": "new", "cost_per_km": 1}]
+    assert LTPP.plan(surveys, treatments=treatments, budget=1, on_error="raise", **tables).summary
+    [unbuilt] = LTPP.forecast(surveys, start_year=2022, **tables)
+    assert unbuilt["error"].startswith("surface")
+
+
 def test_a_surfacing_date_after_the_survey_restarts_too(service):
     section = SURVEYS[1] | {"surface": "ac", "annual_esal": 1e5, "surfacing_date": "2023-01-01"}
     [row] = LTPP.forecast([section])

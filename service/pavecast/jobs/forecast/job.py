@@ -31,7 +31,7 @@ from pavecast.jobs.forecast.options import (
 )
 from pavecast.jobs.forecast.outlook import Outlook
 from pavecast.jobs.forecast.part import ForecastPart
-from pavecast.jobs.forecast.restarts import with_later_works
+from pavecast.jobs.forecast.restarts import fill_surfaces_laid_since, with_later_works
 from pavecast.jobs.forecast.state import BORROWED, Curve, State
 from pavecast.jobs.forecast.thresholds import first_year, threshold_columns
 from pavecast.jobs.forecast.treatments import as_text, own_or_default, treat, treatment_plan
@@ -112,6 +112,10 @@ class ForecastJob(Job[ForecastOptions]):
             needs += [("id",)]
             fields[0] = replace(fields[0], required=fields[0].required and not self.records.has_works)
         return tuple(fields), tuple(needs)
+
+    def prepare(self, sections: Sections, options: ForecastOptions) -> None:
+        if self.records and self.records.has_works:
+            fill_surfaces_laid_since(sections, self.records, self.treated_surface, options.start_year)
 
     def predict(self, sections: Sections, options: ForecastOptions) -> Results:
         sections, restarts = self._as_they_stand(sections, options)

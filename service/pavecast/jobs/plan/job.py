@@ -68,6 +68,9 @@ class PlanJob(Job[PlanOptions]):
         fields, alternatives = self.forecast.columns_read(options.forecast(options.years))
         return self._adapted(fields), (*alternatives, (_LENGTH.name,))
 
+    def prepare(self, sections: Sections, options: PlanOptions) -> None:
+        self.forecast.prepare(sections, options.forecast(options.years))
+
     def predict(self, sections: Sections, options: PlanOptions) -> Results:
         message = "is missing or 0; works are costed by length"
         sections.faults.add(~(sections.number(_LENGTH.name) > 0), _LENGTH.name, message)
