@@ -1,18 +1,19 @@
-"""Joins an agency's tables of works and traffic to its surveys, by id and date."""
+"""Joins an agency's tables of works and traffic to its surveys, by id, place and date."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from pavecast.checks import check
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
-from pavecast.errors import InputError, quoted
+from pavecast.errors import InputError
 from pavecast.fields import DAYS_A_YEAR, FIELDS, Field
-from pavecast.history.identity import differs_from_previous, surface_key
+from pavecast.history.identity import PLACE_FIELDS, differs_from_previous, surface_key
 from pavecast.history.state import calendar_year
+from pavecast.history.timelines import Timeline, Timelines
 from pavecast.jobs.traffic import TRAFFIC_FIELDS, TRAFFIC_FORMS
 
 WORKS_DATE = replace(FIELDS["survey_date"], name="works_date", description="The day of the works")
@@ -24,14 +25,12 @@ SIDE_TABLES = {
         replace(WORKS_DATE, spellings=("treatment_date", "works_year", "date", "year"), required=True),
         Field("treatment", "text", "Your name for the works"),
         _WORKS_SURFACE,
+        *PLACE_FIELDS,
     ),
-    "traffic": (FIELDS["id"].as_required(), _YEAR.as_required(), *TRAFFIC_FIELDS),
+    "traffic": (FIELDS["id"].as_required(), _YEAR.as_required(), *TRAFFIC_FIELDS, *PLACE_FIELDS),
 }
 # Layers of one surface that are laid this close together are one piece of work.
 _LONGEST_JOB_DAYS = 31
-_MOST_IDS_NAMED = 20
-# An id's number times this, plus a day or a year, sorts by both.
-_ID_STRIDE = 1_000_000
 
 
 class Surfacing(NamedTuple):
@@ -41,56 +40,10 @@ class Surfacing(NamedTuple):
     surface: Labels
     treatment: Labels
 
-
-class _ById:
-    """A table's good rows in order of id and time, and what has and has not been joined to them."""
-
-    def __init__(self, name: str, table: Sections, time_column: str) -> None:
-        self._name, table = name, table.take(np.arange(table.size))
-        check(table, SIDE_TABLES[name])
-        if name == "traffic":
-            table.faults.add(~_has_traffic(table), "this row", "has no traffic")
-        self._reasons = table.faults.messages().tolist()
-        if table.size and table.faults.count == table.size:
-            raise InputError(f"No row of the {name} table can be used: {self._reasons[0]}")
-        table = table.take(~table.faults.failed)
-        self._ids = Labels.of(table.label("id").tolist())
-        self._numbers = {text: number for number, text in enumerate(self._ids.names)}
-        keys = self._ids.codes * _ID_STRIDE + table.number(time_column)
-        order = np.lexsort((*table.numbers.values(), keys))
-        self.rows, self.keys, self.id_numbers = table.take(order), keys[order], self._ids.codes[order]
-        self._is_joined, self._absent = np.zeros(len(self._numbers), np.bool_), dict[str, None]()
-
-    def keep(self, rows: Mask) -> None:
-        self.rows, self.keys, self.id_numbers = self.rows.take(rows), self.keys[rows], self.id_numbers[rows]
-
-    def numbers_of(self, ids: Labels) -> Codes:
-        """Each row's id as a number of this table, or -1."""
-        used = np.unique(ids.codes[ids.codes >= 0])
-        numbers = np.full(len(ids.names) + 1, -1)
-        numbers[used] = [self._numbers.get(ids.names[code], -1) for code in used.tolist()]
-        self._is_joined[numbers[numbers >= 0]] = True
-        self._absent |= dict.fromkeys(ids.names[code] for code in used[numbers[used] < 0].tolist())
-        return numbers[ids.codes]
-
-    def around(self, id_numbers: Codes, time: Floats) -> tuple[Codes, Codes]:
-        """The id's last row at or before each time, and its first after; -1 for none."""
-        after = self.keys.searchsorted(id_numbers * _ID_STRIDE + np.nan_to_num(time), "right")
-        owners, is_known = np.append(self.id_numbers, -2), ~np.isnan(time)
-        before, after = (np.where((owners[at] == id_numbers) & is_known, at, -1) for at in (after - 1, after))
-        return before, after
-
-    def notes(self) -> list[str]:
-        unjoined = [self._ids.names[at] for at in np.flatnonzero(~self._is_joined).tolist()]
-        bad = Counter(filter(None, self._reasons))
-        return [
-            *_listed(f"Ids of the {self._name} table that no survey has", unjoined),
-            *_listed(f"Sections with no row in the {self._name} table", list(self._absent)),
-            *(
-                f"Rows of the {self._name} table that were left out ({x}): {count:,}"
-                for x, count in bad.items()
-            ),
-        ]
+    def filled(self, other: "Surfacing") -> "Surfacing":
+        """With the other's rows. No row has works in both."""
+        texts = self.surface.filled(other.surface), self.treatment.filled(other.treatment)
+        return Surfacing(np.fmax(self.day, other.day), *texts)
 
 
 class SideRecords:
@@ -115,17 +68,22 @@ class SideRecords:
             _fill(sections, "age_years", (day - laid.day) / DAYS_A_YEAR)
             sections.labels["surface"] = sections.label("surface").filled(laid.surface)
         if self._traffic:
-            _join_traffic(sections, self._traffic)
+            lacks = ~_has_traffic(sections)
+            for id_numbers, traffic in self._traffic.of(sections):
+                _join_traffic(sections, traffic, np.where(lacks, id_numbers, -1))
 
     def surfacings(self, sections: Sections, day: Floats) -> tuple[Surfacing, Surfacing]:
         """Each section's last on or before that day, and its first after."""
-        works = self._works
-        assert works is not None
-        days = np.append(works.rows.number(WORKS_DATE.name), np.nan)
-        texts = works.rows.label("surface"), works.rows.label("treatment")
+        assert self._works is not None
         last, following = (
-            Surfacing(days[at], *(Labels(np.append(text.codes, -1)[at], text.names) for text in texts))
-            for at in works.around(works.numbers_of(sections.label("id")), day)
+            reduce(Surfacing.filled, parts)
+            for parts in zip(
+                *(
+                    [_surfacing(works, at) for at in works.around(id_numbers, day)]
+                    for id_numbers, works in self._works.of(sections)
+                ),
+                strict=True,
+            )
         )
         return last, following
 
@@ -137,41 +95,59 @@ class SideRecords:
         return notes
 
 
-def _surfacings(table: Sections) -> _ById:
+def _checked(name: str, table: Sections) -> Sections:
+    check(table := table.take(np.arange(table.size)), SIDE_TABLES[name])
+    return table
+
+
+def _surfacings(table: Sections) -> Timelines:
     if table.size and "surface" not in table:
         raise InputError(
             "The works table needs a surface for each resurfacing; with none, all are minor works"
         )
-    works = _ById("works", table, WORKS_DATE.name)
-    works.keep(works.rows.label("surface").codes >= 0)
+    return Timelines("works", _checked("works", table), WORKS_DATE.name, _one_for_each_resurfacing)
+
+
+def _one_for_each_resurfacing(works: Timeline) -> Timeline:
+    works = works.where(works.rows.label("surface").codes >= 0)
     surfaces = works.rows.label("surface")
     kinds = np.append(Labels.of(list(map(surface_key, surfaces.names))).codes, -1)[surfaces.codes]
-    works.keep(differs_from_previous(kinds) | (np.diff(works.keys, prepend=-np.inf) > _LONGEST_JOB_DAYS))
-    return works
+    return works.where(
+        differs_from_previous(kinds) | (np.diff(works.keys, prepend=-np.inf) > _LONGEST_JOB_DAYS)
+    )
 
 
-def _yearly_traffic(table: Sections) -> _ById:
+def _surfacing(works: Timeline, at: Codes) -> Surfacing:
+    texts = works.rows.label("surface"), works.rows.label("treatment")
+    day = np.append(works.rows.number(WORKS_DATE.name), np.nan)[at]
+    return Surfacing(day, *(Labels(np.append(text.codes, -1)[at], text.names) for text in texts))
+
+
+def _yearly_traffic(table: Sections) -> Timelines:
     if table.size and not any(form in table for form in TRAFFIC_FORMS):
         raise InputError(f"The traffic table needs a column for {' or '.join(TRAFFIC_FORMS)}")
-    traffic = _ById("traffic", table, _YEAR.name)
-    # Of two figures for one year, the heavier is the cautious one.
-    traffic.keep(np.roll(differs_from_previous(traffic.keys), -1))
-    return traffic
+    table = _checked("traffic", table)
+    table.faults.add(~_has_traffic(table), "this row", "has no traffic")
+    return Timelines("traffic", table, _YEAR.name, _one_for_each_year)
+
+
+def _one_for_each_year(traffic: Timeline) -> Timeline:
+    """Of two figures for one year, the heavier is the cautious one."""
+    return traffic.where(np.roll(differs_from_previous(traffic.keys), -1))
 
 
 def _has_traffic(rows: Sections) -> Mask:
     return np.asarray(~np.isnan([rows.number(form) for form in TRAFFIC_FORMS]).all(axis=0))
 
 
-def _join_traffic(sections: Sections, traffic: _ById) -> None:
+def _join_traffic(sections: Sections, traffic: Timeline, id_numbers: Codes) -> None:
     """A year with no row has the traffic of the last before it, or else of the first."""
-    id_numbers, day = traffic.numbers_of(sections.label("id")), sections.number("survey_date")
-    lacks = ~_has_traffic(sections)
+    day = sections.number("survey_date")
 
     def row_and_years(on_day: Floats) -> tuple[Codes, Floats]:
         years = _with_fraction(on_day)
         before, after = traffic.around(id_numbers, np.floor(years))
-        return np.where(lacks, np.where(before < 0, after, before), -1), years
+        return np.where(before < 0, after, before), years
 
     yearly, year = (np.append(traffic.rows.number(name), np.nan) for name in ("annual_esal", _YEAR.name))
     so_far = np.append(0.0, np.nan_to_num(yearly[:-1] * np.diff(year)).cumsum())
@@ -203,8 +179,3 @@ def _with_fraction(day: Floats) -> Floats:
 def _fill(sections: Sections, name: str, values: Floats) -> None:
     given = sections.number(name)
     sections.numbers[name] = np.where(np.isnan(given), values, given)
-
-
-def _listed(what: str, ids: Sequence[str]) -> list[str]:
-    named = ", ".join(map(quoted, ids[:_MOST_IDS_NAMED])) + " and more" * (len(ids) > _MOST_IDS_NAMED)
-    return [f"{what}: {len(ids):,} ({named})"] if ids else []

@@ -56,7 +56,7 @@ class Scorer:
         side_tables = {
             name: [_side_table(given[name], name, fields, options)]
             for name, fields in job.side_tables.items()
-            if given.get(name) is not None
+            if given.get(name) is not None and not (isinstance(given[name], list) and not given[name])
         }
         tables, self._table_options, self._notes = beside_side_tables(options, side_tables, job.fields)
         self._job = job.with_tables(tables) if tables else job

@@ -103,6 +103,27 @@ def test_a_resurfaced_section_needs_no_known_surface_from_before(before):
     assert unbuilt["error"].startswith("surface")
 
 
+def test_works_and_traffic_of_one_carriageway_leave_the_other_alone(caplog):
+    surveys = [survey | {"direction": way} for way in ("NB", "SB") for survey in SURVEYS]
+    works = [BUILT | {"direction": "Both"}, *(x | {"direction": "nb"} for x in overlay("2023-01-01"))]
+    works += [x | {"direction": "East"} for x in overlay("2024-01-01")]
+    light = [year | {"direction": "SB", "annual_esal": 1e3} for year in TRAFFIC]
+    north, south = LTPP.forecast(
+        surveys, works=works, traffic=[*(x | {"direction": "NB"} for x in TRAFFIC), *light]
+    )
+    assert "with a direction or lane that no survey has: 1 ('a')" in caplog.text
+    assert north["predicted_iri_m_km"] == curve(works=overlay("2023-01-01"))["predicted_iri_m_km"]
+    assert (
+        south["predicted_iri_m_km"]
+        == curve(traffic=light)["predicted_iri_m_km"]
+        != curve()["predicted_iri_m_km"]
+    )
+
+
+def test_an_empty_list_is_a_table_with_no_rows():
+    assert LTPP.forecast(IN_FULL, works=[], traffic=[]) == LTPP.forecast(IN_FULL)
+
+
 def test_a_surfacing_date_after_the_survey_restarts_too(service):
     section = SURVEYS[1] | {"surface": "ac", "annual_esal": 1e5, "surfacing_date": "2023-01-01"}
     [row] = LTPP.forecast([section])

@@ -34,6 +34,8 @@ def direction_of(text: str, with_chainage: str) -> float:
 
 def key_number(number_of: Callable[[str], float], text: str) -> float:
     """Text such as `NB` or `Slow` names no number, but must not make two sections one."""
+    if plain_name(text) in _EVERY_LANE:
+        return math.nan
     number = number_of(text)
     return number if math.isfinite(number) else 1000.0 + zlib.crc32(text.casefold().encode())
 
