@@ -63,7 +63,7 @@ def plan(
         if summary:
             write_table(summary_frame(found.summary), summary, table_options)
 
-    works = columns_frame(found.works)
+    works = columns_frame(found.works | batch.keys_at(found.works["row"]))
     report = RunDescription(loaded.card, job, options, planning.ScenarioTable(found))
     destination.write(iter([works]), Origin(keys=("id",)), table_options, report, write_summary)
     print_scenarios(found.summary, table.written_units)

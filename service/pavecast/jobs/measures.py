@@ -7,9 +7,16 @@ import pydantic
 
 from pavecast.fields import FIELDS, IN_MI_PER_M_KM, MM_AN_INCH, Field
 
-_NUMBER_AND_UNIT = re.compile(r"(\d{1,9}(?:\.\d{1,20})?) ?([a-z/_]+)", re.ASCII)
+_NUMBER_AND_UNIT = re.compile(r"(\d{1,9}(?:\.\d{1,20})?) ?([a-z/_ ]{1,20})", re.ASCII)
+_SHORT_WORDS = {"inch": "in", "inches": "in", "mile": "mi"}
 # By metric unit: the US one, and how many of it make one of the metric.
 _US_UNITS = {"m/km": ("in/mi", IN_MI_PER_M_KM), "mm": ("in", 1 / MM_AN_INCH)}
+
+
+def _standard_spelling(unit: str) -> str:
+    """`inches per mile` and `in_mi` are `in/mi`."""
+    words = (word for word in re.split("[/_ ]+", unit.strip()) if word != "per")
+    return "/".join(_SHORT_WORDS.get(word, word) for word in words)
 
 
 def _reader(field: Field) -> pydantic.WrapValidator:
@@ -19,7 +26,7 @@ def _reader(field: Field) -> pydantic.WrapValidator:
 
     def read(given: object, as_number: pydantic.ValidatorFunctionWrapHandler) -> float | None:
         if isinstance(given, str) and (found := _NUMBER_AND_UNIT.fullmatch(given.strip().casefold())):
-            divisor = {field.unit: 1.0, us_unit: per_metric}.get(found[2].replace("_", "/"))
+            divisor = {field.unit: 1.0, us_unit: per_metric}.get(_standard_spelling(found[2]))
             given = float(found[1]) / divisor if divisor else given
         try:
             value: float | None = as_number(given)

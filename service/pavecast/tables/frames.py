@@ -98,7 +98,8 @@ class Scorer:
         notes = [*self._job.notes(), *results.faults.left_out(batch.row_numbers), *found.notes]
         for note in notes:
             _log.warning(note)
-        works, summary = map(self._in_units, (columns_frame(found.works), summary_frame(found.summary)))
+        works = columns_frame(found.works | batch.keys_at(found.works["row"]))
+        works, summary = map(self._in_units, (works, summary_frame(found.summary)))
         return held.like(works), held.like(summary), notes
 
     def reading(self, table: Any) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from pavecast.dates import EPOCH
 from pavecast.errors import InputError, quoted
 from pavecast.fields import FIELDS, SURFACING_DATE
 from pavecast.jobs.contract import GROUP
+from pavecast.results import Column
 from pavecast.tables.cells.codes import Codebook
 from pavecast.tables.cells.dates import DateColumn
 from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
@@ -44,6 +45,8 @@ class Batch:
     sections: Sections
     row_numbers: Codes
     id_header: str | None
+    # Of the direction and the lane, where they only tell sections apart.
+    key_headers: Mapping[str, str] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
     notes: list[str] = field(default_factory=list)
     reading: Callable[[], Reading] = Reading
@@ -51,6 +54,11 @@ class Batch:
     def ids(self) -> list[Any] | None:
         """The ids as text, or None if the table has no such column."""
         return None if self.id_header is None else as_text(self.kept[self.id_header]).to_list()
+
+    def keys_at(self, row_numbers: Column) -> dict[str, Column]:
+        """Those rows' direction and lane as they were written, since text such as NB is read as a hash."""
+        rows = self.row_numbers.searchsorted(np.asarray(row_numbers))
+        return {name: read_labels(self.kept[header])[rows] for name, header in self.key_headers.items()}
 
     def take(self, rows: slice | Codes) -> "Batch":
         return self.answered(rows, self.sections.take(rows))
@@ -179,7 +187,8 @@ class SectionReader:
             raise QuestionError(*questions, so_far=self.reading(questions))
         if self.layout.group_header is not None:
             sections.labels[GROUP] = read_labels(chunk.cells.get_column(self.layout.group_header))
-        batch = self._of_the_surveyed_lane(Batch(kept, sections, chunk.rows, self.layout.id_header))
+        keys = {name: x.header for name, x in self.layout.places.items() if x.meaning.field.is_key}
+        batch = self._of_the_surveyed_lane(Batch(kept, sections, chunk.rows, self.layout.id_header, keys))
         self.rows_read += batch.sections.size
         return batch
 

@@ -87,6 +87,9 @@ function worksPanels(plan, programme, geometry) {
   const columns = [
     numberColumn("Year", (work) => yearAxis(plan).format(work.year)),
     textColumn("Section", (work) => work.id ?? `Row ${work.row}`),
+    ...["direction", "lane"].map(
+      (name) => name in programme[0] && textColumn(label(name), (work) => work[name] ?? ""),
+    ),
     textColumn("Treatment", (work) => (work.committed ? `${work.treatment} (committed)` : work.treatment)),
     numberColumn("Cost", (work) => money(work.cost)),
     numberColumn(length.titled("Length"), (work) => length.number(work.length_km)),

@@ -43,6 +43,25 @@ def test_every_interface_gives_one_programme(service, tmp_path):
     assert "do nothing" in done.stderr
 
 
+def test_a_programme_names_the_carriageway_as_it_was_written(service, tmp_path):
+    (tmp_path / "roads.csv").write_text("id,Direction,surface,iri_m_km,length_km\nA,NB,ac,1,1\nA,SB,ac,4,1\n")
+    (tmp_path / "costs.csv").write_text("treatment,cost_per_km\nOverlay,100\n")
+    files = {
+        "sections": (tmp_path / "roads.csv").read_bytes(),
+        "treatments": (tmp_path / "costs.csv").read_bytes(),
+    }
+    flags = ["--model", "mndot", "--treatments", "costs.csv", "--budget", "100", "--years", "1"]
+    tables = {name: pl.read_csv(content) for name, content in files.items()}
+    for works in (
+        pl.read_csv(service.client.post("/v1/models/mndot/plan?budget=100&years=1", files=files).content),
+        pl.read_csv(commands.pavecast("plan", "roads.csv", *flags, cwd=tmp_path).stdout.encode()),
+        pavecast.load("mndot")
+        .plan(tables["sections"], treatments=tables["treatments"], budget=100, years=1)
+        .works,
+    ):
+        assert works.select("id", "direction").rows() == [("A", "SB")]
+
+
 def test_a_programmes_workbook_has_its_totals_and_says_how_it_was_made(service):
     answer = post(service, BODY).json()
     content = post(service, BODY, params={"written_units": "us"}, headers={"accept": XLSX.media_type}).content

@@ -19,7 +19,7 @@ ROADS = (
     "id,district,surface,survey_date,iri_m_km,rut_mm,length_km,lat,lon\n"
     "A,North,ac,2020-06-01,3.0,6.35,1.609344,45,-93\nB,South,ac,2020-06-01,2.0,5,3.218688,,\n"
 )
-US = {"threshold": "170 in/mi", "trigger_iri_m_km": "165in/mi", "treated_iri_m_km": "60 IN_MI"}
+US = {"threshold": "170 in/mi", "trigger_iri_m_km": "165inches per mile", "treated_iri_m_km": "60 IN_MI"}
 US |= {"limit_rut_mm": "0.4 in"}
 METRIC = {"threshold": 170 / 63.36, "trigger_iri_m_km": 165 / 63.36, "treated_iri_m_km": 60 / 63.36}
 METRIC |= {"limit_rut_mm": 10.16}

@@ -123,7 +123,11 @@ def plan_schema() -> Schema:
         | {"description": "The network under each budget and under none, year by year"},
         "notes": array_of(TEXT) | {"description": "What was left out, and what the budget could not do"},
     }
-    return object_of(parts, *parts, closed=True)
+    of_a_form = {
+        "reading": {"type": "object", "description": "For a form: how its sections were read"},
+        "geometry": {"type": "array", "description": "For a form: each piece of work's shape, as GeoJSON"},
+    }
+    return object_of(parts | of_a_form, *parts, closed=True)
 
 
 def _cell(field: Field) -> Schema:

@@ -67,6 +67,8 @@ class PlanRequest(V1Request):
         if self.choices.delivery.on_error == "reject":
             results.faults.raise_if_any(rows)
         found = plan(self._job, sections, results, rows, self._options, self.endpoint.settings.max_plan_size)
+        if self.upload:
+            found.works.update(self.upload.keys_at(found.works["row"]))
         self.tally = Tally(self.endpoint.model.card.name, self._job.name)
         self.tally.add(results)
         self._plan_notes = [*results.faults.left_out(rows), *found.notes]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pavecast.columns import Codes, Labels, Sections
+from pavecast.history.identity import PLACE_FIELDS
 from pavecast.jobs.plan.options import PlanOptions
 from pavecast.network.programme.network import NO_WORK, RoadNetwork
 from pavecast.network.programme.outcome import Works
@@ -16,7 +17,9 @@ def works_table(
     cost = network.costs[works.kind, works.row]
     is_committed = network.committed_kinds[works.year, works.row] != NO_WORK
     per_million = works.benefit / np.maximum(cost, 0.01) * 1e6
-    columns: dict[str, Column] = {"id": sections.label("id")[works.row], "year": works.year}
+    columns: dict[str, Column] = {"id": sections.label("id")[works.row]}
+    columns |= {x.name: sections.number(x.name)[works.row] for x in PLACE_FIELDS if x.name in sections}
+    columns["year"] = works.year
     if options.start_year is not None:
         columns["calendar_year"] = options.start_year + works.year
     columns |= {
