@@ -10,6 +10,7 @@ from pavecast.bundles.card import Card
 
 # Text from a file must not steer the terminal.
 _CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+_LONGEST_UNBROKEN_HEADER = 12
 _WIDTH_WHEN_PIPED = 140
 
 
@@ -24,7 +25,7 @@ def plain_console(*, stderr: bool = False) -> Console:
 def rows_table(rows: Sequence[Mapping[str, object]], title: str | None = None) -> Table:
     numeric = {key: any(isinstance(row.get(key), int | float) for row in rows) for row in rows for key in row}
     columns = [
-        Column(_shown(key), justify="right" if is_number else "left", overflow="fold")
+        Column(_header(key), justify="right" if is_number else "left", overflow="fold")
         for key, is_number in numeric.items()
     ]
     table = Table(*columns, title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
@@ -50,6 +51,11 @@ def print_card(card: Card, console: Console) -> None:
     console.print(rows_table([span.model_dump(exclude_none=True) for span in card.inputs], "Trained ranges"))
     for scores in card.validation.values():
         console.print(rows_table(scores.rows, scores.title), _shown(scores.protocol), "", sep="\n")
+
+
+def _header(key: str) -> str:
+    """A long name gets spaces to wrap at."""
+    return _shown(key.replace("_", " ") if len(key) > _LONGEST_UNBROKEN_HEADER else key)
 
 
 def _shown(value: object) -> str:

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { csvFile } from "./csv.js";
-import { otherIndices } from "./forecast-form.js";
+import { hasIri, otherIndices } from "./forecast-form.js";
 import { TRAFFIC_FORMS } from "./forecast-section.js";
 
 const NETWORK_SECTIONS = 240;
@@ -50,6 +50,8 @@ async function networkRows(card) {
   // Each "measurement" is scattered about what the model calls typical.
   const unmeasured = sections.map(({ iri_m_km: _, ...section }) => section);
   const { predictions } = await post(card, "forecast", { sections: unmeasured, years: 1, on_error: "row" });
+  const measuredIri = (section, row) =>
+    short((predictions[row].predicted_iri_m_km[0] ?? section.iri_m_km) * Math.exp(0.15 + 0.3 * normal()));
   // An index that falls with wear is out of a small score, and starts near its top.
   const distress = ({ name, unit, high }) => [
     name,
@@ -61,9 +63,7 @@ async function networkRows(card) {
     survey_date: SURVEY_DATE,
     ...section,
     ...Object.fromEntries(otherIndices(card).map(distress)),
-    iri_m_km: short(
-      (predictions[row].predicted_iri_m_km[0] ?? section.iri_m_km) * Math.exp(0.15 + 0.3 * normal()),
-    ),
+    ...(hasIri(card) && { iri_m_km: measuredIri(section, row) }),
     length_km: short(0.5 + 2.5 * uniform()),
     ...placeOf(row % DISTRICTS.length, Math.floor(row / DISTRICTS.length)),
   }));

@@ -14,6 +14,9 @@ const YES_OR_NO = [
 export const withoutTreatment = (plan) =>
   Object.fromEntries(Object.entries(plan).filter(([name]) => !TREATMENT.includes(name)));
 
+/** A model may have been trained on other indices alone. */
+export const hasIri = (card) => Boolean(fieldNamed(card.jobs.forecast, "iri_m_km"));
+
 /** The fields of the indices that the model can forecast beside IRI. */
 export function otherIndices(card) {
   const { fields, outputs } = card.jobs.forecast;
@@ -52,30 +55,30 @@ function problemsBetween({ trigger_iri_m_km: trigger, treated_iri_m_km: after, g
 export function forecastForm(card, { network }) {
   const [job, scope] = [card.jobs.forecast, network ? "network" : "section"];
   const form = new Form(scope, problemsBetween);
-  const [threshold, bands] = [usualThreshold(card), modelBands(card)];
+  const [threshold, bands, withIri] = [usualThreshold(card), modelBands(card), hasIri(card)];
   const number = (name, title, unit, usual, more) =>
     form.add({ ...optionField(job, name), title, unit, ...more }, usual);
 
   const surfaces = fieldNamed(job, "surface").choices.map((surface) => [surface, label(surface)]);
   const after = [
-    number("treated_iri_m_km", "IRI after", "m/km", 1, { placeholder: "The usual" }),
+    withIri && number("treated_iri_m_km", "IRI after", "m/km", 1, { placeholder: "The usual" }),
     form.add({
       name: "treated_surface",
       title: "New surface",
       choices: [["", "Unchanged"], ...surfaces],
       wide: true,
     }),
-  ];
+  ].filter(Boolean);
   const year = number("treatment_year", "In year", "", 5, { required: true });
-  const trigger = number("trigger_iri_m_km", "On reaching", "m/km", threshold, { required: true });
+  const trigger = withIri && number("trigger_iri_m_km", "On reaching", "m/km", threshold, { required: true });
   const treatment = caseChooser(scope, "When to treat", [
     ["none", network ? "Never, or as in the file" : "Never", []],
     ["year", "In a given year", [year, ...after]],
-    ["trigger", "On reaching an IRI", [trigger, ...after]],
+    ...(withIri ? [["trigger", "On reaching an IRI", [trigger, ...after]]] : []),
   ]);
   const others = otherIndices(card);
   const indexFields = ({ name, unit }) => [
-    form.add({ name: `with_${name}`, title: label(name), choices: YES_OR_NO }),
+    withIri && form.add({ name: `with_${name}`, title: label(name), choices: YES_OR_NO }),
     number(`limit_${name}`, `${label(name)} limit`, unit, null, { placeholder: "None" }),
   ];
   const band = (name, usual) =>
@@ -88,17 +91,20 @@ export function forecastForm(card, { network }) {
     group(
       "Forecast",
       number("years", "Horizon", "years", job.options.years.default, { required: true }),
-      number("threshold", "Threshold", "m/km", threshold, { placeholder: "None" }),
+      withIri && number("threshold", "Threshold", "m/km", threshold, { placeholder: "None" }),
       number("traffic_growth_percent", "Traffic growth", "%/yr", null, { placeholder: "0" }),
       network && number("start_year", "Start year", "", null, { placeholder: "At survey" }),
     ),
-    others.length > 0 && group("Also forecast", others.map(indexFields)),
+    others.length > 0 && group(withIri ? "Also forecast" : "Limits", others.map(indexFields)),
     group("Treatment", treatment, year, trigger, after),
-    network && group("Condition bands", band("good_below", bands[0]), band("poor_above", bands[1])),
+    network &&
+      withIri &&
+      group("Condition bands", band("good_below", bands[0]), band("poor_above", bands[1])),
   ];
 
   function request({ good_below: good, poor_above: poor, ...values }) {
     const plan = Object.fromEntries(Object.entries(values).filter(([name]) => !name.startsWith("with_")));
+    if (!withIri) return { ...plan, indices: others.map(({ name }) => name) };
     const asked = others.filter(({ name }) => values[`with_${name}`] || `limit_${name}` in values);
     if (asked.length) plan.indices = ["iri_m_km", ...asked.map(({ name }) => name)];
     // The model's own bands go unsaid, as only they can bring the US rule's overall rating.

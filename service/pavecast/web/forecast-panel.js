@@ -47,9 +47,9 @@ export function forecastPanels(card, plan, predictions, surveys = []) {
     predictions.map((prediction) => prediction.flags),
     card.jobs.forecast.flags,
   );
-  const panels = indices.map((index) => {
+  const panels = indices.map((index, at) => {
     const curves = predictions.map((prediction) => curveOf(prediction, index));
-    return indexPanel(plan, index, curves, surveys, index.name === IRI && flags);
+    return indexPanel(plan, index, curves, surveys, at === 0 && flags);
   });
   const columns = [
     textColumn("Date", (survey) => survey.survey_date),

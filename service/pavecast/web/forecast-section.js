@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { html, panel } from "./dom.js";
-import { forecastForm, withoutTreatment } from "./forecast-form.js";
+import { forecastForm, hasIri, withoutTreatment } from "./forecast-form.js";
 import { forecastPanels } from "./forecast-panel.js";
 import { blamed, caseChooser, fieldNamed, Form, group, liveForm, readForms } from "./form.js";
 import { failure, Outlet } from "./outlet.js";
@@ -32,7 +32,7 @@ function sectionFields(card, form) {
   const asked = job.fields
     .map(({ name }) => name)
     .filter((name) => !trafficNames.includes(name) && (name in job.example || !NOT_ASKED.test(name)));
-  const own = new Set(["surface", "age_years", "iri_m_km", ...asked]);
+  const own = new Set(["surface", "age_years", ...(hasIri(card) ? ["iri_m_km"] : []), ...asked]);
   const more = (name) => ({
     wide: name === "surface",
     ...(name === "iri_m_km" && { title: "Measured IRI" }),
@@ -89,7 +89,7 @@ export function forecastSection(card) {
       (await post(card, "forecast", { sections: [section], ...options }, signal)).predictions[0];
     const [predictions, rules] = await Promise.all([
       Promise.all(plans.map(forecast)),
-      explained(card, section, signal),
+      hasIri(card) && explained(card, section, signal),
     ]);
     return [forecastPanels(card, plan, predictions), rules];
   }

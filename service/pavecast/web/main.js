@@ -5,6 +5,7 @@ import { cardView } from "./card-view.js";
 import { html, notice, replace } from "./dom.js";
 import { NETWORK, PROGRAMME, WHOLE_ROAD } from "./file-jobs.js";
 import { fileView } from "./file-view.js";
+import { hasIri } from "./forecast-form.js";
 import { forecastSection } from "./forecast-section.js";
 import { chooser } from "./form.js";
 import { lanesSection } from "./lanes-section.js";
@@ -104,7 +105,9 @@ function modelViews(card) {
   const views = [
     ["section", "One section", kind.section],
     ["file", kind.file[0], () => fileView(card, kind.file[1])],
-    ...(card.kind === "iri" ? [["programme", "Programme", () => fileView(card, PROGRAMME)]] : []),
+    ...(card.kind === "iri" && hasIri(card)
+      ? [["programme", "Programme", () => fileView(card, PROGRAMME)]]
+      : []),
     ["card", "Model card", cardView],
   ].map(([name, title, build]) => ({
     name,

@@ -10,12 +10,12 @@ const TONES = 5;
 const tone = (position) => `series-${position % TONES}`;
 
 /** A forecast follows a growth system if the surface has one, and else its family curve. */
-function wordsFor({ surface, predicted_iri_m_km: iri, iri_growth_m_km_a_year: rate }) {
+function wordsFor({ surface, predicted_iri_m_km: iri, iri_growth_m_km_a_year: rate, rate_factor: factor }) {
   const { unit, per, shown, said, number, titled } = measure("m/km");
   if (rate !== undefined) {
     const fine = (value) => toPlaces(per === 1 ? 3 : 1)(shown(value));
     return {
-      answer: `In its first year, this section is expected to roughen by ${fine(rate)} ${unit}.`,
+      answer: `In its first year, this section is expected to roughen by ${fine(rate * (factor ?? 1))} ${unit}.`,
       use: " The forecast asks these rules again as the section roughens and ages.",
       column: numberColumn(`Its growth (${unit} a year)`, ({ output }) => fine(output)),
     };
@@ -38,10 +38,12 @@ export function rulesPanel(explanation) {
     rules.length === 1
       ? "This surface has one rule, which always holds."
       : `Of its ${counted(rules.length, "rule")}, the strongest carries ${percent(strongestFirst[0].strength)} of that answer.`;
+  const { rate_factor: factor } = explanation;
+  const calibration = factor && ` Calibration multiplies the rise that they give by ${twoPlaces(factor)}.`;
   return panel(
     "Which rules fire",
     words.answer,
-    html("p.support", how, words.use),
+    html("p.support", how, words.use, calibration),
     html("div.side-by-side", inputs.filter(({ memberships }) => memberships.length).map(membershipChart)),
     pagedTable("Rules", columns, strongestFirst),
   );

@@ -94,7 +94,8 @@ export function sectionPanels(
       "div.row.spread",
       html(
         "p.support",
-        `${due ? "Soonest to reach the threshold" : "Roughest"} first. Open one to see its forecast.`,
+        due ? "Soonest to reach the threshold first. " : sections.iri_m_km && "Roughest first. ",
+        "Open one to see its forecast.",
       ),
       html("input", { type: "search", placeholder: "Find by id", "aria-label": "Find by id", oninput: find }),
     ),

@@ -71,6 +71,36 @@ def test_a_model_with_an_extra_input_gets_a_field_for_it(visit, tmp_path):
         expect(panel(page, "The file")).to_contain_text("240 of 240 rows answered")
 
 
+def test_a_model_without_iri_forecasts_its_own_index(visit, tmp_path):
+    rows = [
+        f"S{n},ac,{2010 + year},{4.5 - (0.05 + n / 400) * year}\n" for n in range(30) for year in range(6)
+    ]
+    (surveys := tmp_path / "synthetic.csv").write_text("id,surface,survey_date,psi\n" + "".join(rows))
+    pavecast("train", "iri", surveys, "--out", tmp_path / "own")
+    with running("--models", tmp_path / "own") as own:
+        page = visit("/#own", own.url)
+        fill(page, psi=3.9, limit_psi=3.5)
+        expect(panel(page, "PSI forecast")).to_contain_text("expected to reach 3.5 in year")
+        assert_sound(page)
+        expect(page.get_by_role("link", name="Programme")).to_have_count(0)
+        page.get_by_role("link", name="Network").click()
+        press(page, "Load an example")
+        expect(panel(page, "The file")).to_contain_text("240 of 240 rows answered")
+        press(page, "synthetic-001")
+        expect(page.get_by_role("dialog")).to_contain_text("PSI goes from")
+        assert_sound(page)
+
+
+def test_a_calibrated_models_rules_and_export_give_its_factor(visit, tmp_path):
+    pavecast("calibrate", "ltpp", "--rate-factor", 2, "--out", tmp_path / "own")
+    exported = pavecast("export-fis", tmp_path / "own", "--surface", "ac", "--growth")
+    assert "multiplies the rise by 2" in exported.stderr
+    with running("--models", tmp_path / "own") as own:
+        parent, local = (panel(visit(f"/#{name}", own.url), "Which rules fire") for name in ("ltpp", "own"))
+        rates = [float(re.search(r"by ([\d.]+) m/km", x.text_content())[1]) for x in (parent, local)]
+        assert rates[1] == pytest.approx(2 * rates[0], abs=0.0015)
+
+
 def test_the_keyboard_alone_reaches_an_example_and_reads_its_chart(visit):
     page = visit("/")
 

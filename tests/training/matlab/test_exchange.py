@@ -135,6 +135,8 @@ def test_the_laos_equations_come_back_from_matlab_unchanged(tmp_path):
         (("import-fis", "mine/model.json", "--out", "other", "--surface", "ac"), "no [System]"),
         (("export-fis", "laos", "--surface", "ac", "--out", file), "--overwrite"),
         (("export-fis", "laos"), "one of ac, dbst"),
+        (("export-fis", "ltpp"), "one of ac, chip_seal\n"),
+        (("export-fis", "ltpp", "--surface", "ac", "--index", "psi"), "no repeat surveys of psi"),
         (("export-fis", "laos", "--surface", "ac", "--growth"), "no growth system"),
     ):
         assert cause in command(*arguments, status=2).stderr

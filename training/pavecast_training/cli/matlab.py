@@ -12,9 +12,10 @@ from pavecast.errors import InputError, UnknownModelError, quoted
 from pavecast.fields import standard_choice
 from pavecast.fuzzy.descriptor import Descriptor, descriptor_file
 from pavecast.fuzzy.system import SugenoSystem
-from pavecast.jobs.forecast.part import growth_stem
+from pavecast.jobs.forecast.part import ForecastPart, growth_stem
 from pavecast.jobs.iri import IriPart
 from pavecast.tables.writing import whole_file
+from pavecast.wear import INDICES, IRI
 from pavecast_training.export.folder import model_name, write_bundle
 from pavecast_training.matlab.importing import METHOD, OutputUnit, described, imported_bundle
 from pavecast_training.matlab.reading import MOST_BYTES, read_fis
@@ -86,6 +87,7 @@ def export_fis(
     *,
     surface: str | None = None,
     growth: Switch = False,
+    index: str = IRI.name,
     out: Path | None = None,
     overwrite: Switch = False,
 ) -> None:
@@ -99,6 +101,8 @@ def export_fis(
         Whose system to write; needed if the model has several surfaces.
     growth
         Write the growth rate that forecasts use, not the family curve.
+    index
+        Whose growth rate to write, such as rut_mm. Only IRI has a family curve.
     out
         The .fis file. Without it, standard output.
     overwrite
@@ -106,10 +110,13 @@ def export_fis(
     """
     bundle = find_bundle(model)
     surface = _chosen_surface(bundle, surface)
-    stem = growth_stem(surface) if growth else surface
+    if index not in INDICES:
+        raise InputError(f"--index must be one of {', '.join(INDICES)}")
+    growth = growth or index != IRI.name
+    stem = growth_stem(surface, INDICES[index]) if growth else surface
     if descriptor_file(stem) not in bundle.files:
         lack = (
-            "growth system for {}: it had no repeat surveys"
+            f"growth system for {{}}: it had no repeat surveys of {index}"
             if growth
             else "family curve for {}; add --growth"
         )
@@ -126,6 +133,8 @@ def export_fis(
     _say(f"fis = readfis('{out or 'FILE.fis'}');", *surrounding_steps(descriptor))
     if growth:
         _say("% That is a rate. A forecast adds it up over the years, as docs/methods-forecast.md says.")
+        if calibration := bundle.part("forecast", ForecastPart).calibrations.get(index, {}).get(surface):
+            _say(f"% This model's calibration then multiplies the rise by {calibration.rate_factor}.")
 
 
 def _system_in(file: Path) -> SugenoSystem:
@@ -141,10 +150,8 @@ def _system_in(file: Path) -> SugenoSystem:
 def _chosen_surface(bundle: Bundle, surface: str | None) -> str:
     if bundle.card.kind != "iri":
         raise UnknownModelError(f"{bundle.card.name} holds neural networks, and no fuzzy system")
-    stems = (
-        name.removesuffix(descriptor_file("")) for name in bundle.files if name.endswith(descriptor_file(""))
-    )
-    surfaces = list(dict.fromkeys(stem.removesuffix(growth_stem("")) for stem in stems))
+    systems = (name for name in bundle.files if name.endswith(descriptor_file("")))
+    surfaces = list(dict.fromkeys(name.partition(".")[0] for name in systems))
     if surface is None and len(surfaces) == 1:
         return surfaces[0]
     if (chosen := standard_choice(surface or "")) not in surfaces:
