@@ -102,9 +102,10 @@ def test_the_calibration_examples_run(tmp_path):
 
 def test_the_http_examples_run(service, tmp_path):
     program("curl")
-    forecast, upload = (shell(block, tmp_path, service.port) for block in blocks("docs/http.md", "sh"))
+    forecast, upload, form = (shell(block, tmp_path, service.port) for block in blocks("docs/http.md", "sh"))
     assert len(json.loads(forecast)["summary"]) == 16
     assert upload.startswith("id,surface,age_years,annual_esal,predicted_iri_m_km")
+    assert form.splitlines()[1].startswith("A1,1,Overlay,630000")
     good = {"surface": "ac", "age_years": 1, "annual_esal": 1}
     refused = service.client.post("/v1/models/ltpp/iri", json={"sections": [good, good | {"age_years": -1}]})
     shown = json.loads(blocks("docs/http.md", "json")[0])

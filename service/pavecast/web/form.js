@@ -113,7 +113,10 @@ export class Form {
     if (value === null) return null;
     if (typeof value !== "number") return { text: value };
     const text = String(plain(value));
-    return { text: text.length > LONGEST_NUMBER_SHOWN ? String(Number(plain(value).toFixed(3))) : text, value };
+    return {
+      text: text.length > LONGEST_NUMBER_SHOWN ? String(Number(plain(value).toFixed(3))) : text,
+      value,
+    };
   }
 
   input(name) {

@@ -55,8 +55,10 @@ export function readingForm(scope, readings) {
   function apply({ option, values }) {
     const input = form.input(option);
     // One header can have a reading among the sections, and another in a side table.
-    const isSides = (mapping) => Boolean(nameIn(mapping)) && !readings.some(({ name }) => name === nameIn(mapping));
-    const replaces = (value, line) => headerIn(value) === headerIn(line) && (!isSides(value) || isSides(line));
+    const isSides = (mapping) =>
+      Boolean(nameIn(mapping)) && !readings.some(({ name }) => name === nameIn(mapping));
+    const replaces = (value, line) =>
+      headerIn(value) === headerIn(line) && (!isSides(value) || isSides(line));
     const isReplaced = (line) => option === "column" && values.some((value) => replaces(value, line));
     const kept = input.matches("textarea") ? input.value.split("\n").filter((line) => !isReplaced(line)) : [];
     input.value = [...kept, ...values].join("\n").trim();
