@@ -15,8 +15,8 @@ export function programmeForm(card) {
   const job = card.jobs.forecast;
   const iri = { ...optionField(job, "threshold"), description: "", unit: "m/km" };
   const surfaces = fieldNamed(job, "surface").choices.map((surface) => [surface, label(surface)]);
-  // What works usually leave is learned with growth, from repeat surveys.
-  const knowsWorks = Object.keys(card.parts.forecast?.growth ?? {}).length > 0;
+  // What works usually leave is learned with growth, from repeat surveys. Format 1 does not hold it.
+  const knowsWorks = card.format_version > 1 && Object.keys(card.parts.forecast?.growth ?? {}).length > 0;
   const example = knowsWorks ? EXAMPLE : { ...EXAMPLE, treated_iri_m_km: 2 };
   const columns = [
     { name: "treatment", title: "Name", kind: "text" },
