@@ -69,7 +69,9 @@ class TableOptions(pydantic.BaseModel):
 
     def as_saved(self) -> dict[str, Any]:
         """Those that hold for the next table of this kind. Its survey date will be another."""
-        return self.model_dump(mode="json", exclude_defaults=True, exclude={"reading", "survey_date"})
+        return self.model_dump(
+            mode="json", exclude_defaults=True, exclude={"reading", "survey_date", "written_units"}
+        )
 
     @pydantic.model_validator(mode="before")
     @classmethod

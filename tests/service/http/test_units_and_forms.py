@@ -62,6 +62,11 @@ def test_us_units_hold_in_python_and_in_what_a_command_prints(tmp_path):
         assert " km" not in said
 
 
+def test_a_json_answer_refuses_units_that_it_would_not_give(service):
+    reply = service.client.post(FORECAST, params={"written_units": "us"}, json={"sections": [SECTION]})
+    assert (reply.status_code, reply.json()["errors"][0]["field"]) == (422, "written_units")
+
+
 def test_a_lanes_limit_takes_its_unit():
     model = pavecast.load("nh148n")
     example = [model.job("lanes").example]

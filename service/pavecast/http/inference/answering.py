@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 
+from pavecast.errors import InputError, Problem
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.inference.plans import plan_request
 from pavecast.http.inference.requests import Call, Request
@@ -33,6 +34,14 @@ def unpack(call: Call, most_bytes: int) -> bool:
 
 
 def read(endpoints: Endpoints, call: Call) -> Request:
+    request = _by_protocol(endpoints, call)
+    if call.wanted is None and request.choices.table.written_units != "metric":
+        message = "needs an answer that is a table, such as Accept: text/csv; in JSON, use iri_unit"
+        raise InputError.of([Problem(None, "written_units", message)])
+    return request
+
+
+def _by_protocol(endpoints: Endpoints, call: Call) -> Request:
     if call.job is None:
         return TensorRequest(endpoints, call)
     endpoint = endpoints.get(call.model, call.job)
