@@ -8,7 +8,15 @@ from typing import Self, TypeVar
 import orjson
 import pydantic
 
-from pavecast.bundles.card import CARD_FILE, FORMAT_VERSION, Card, Record, checksum, content_version
+from pavecast.bundles.card import (
+    CARD_FILE,
+    FORMAT_VERSION,
+    REPORT_FILE,
+    Card,
+    Record,
+    checksum,
+    content_version,
+)
 from pavecast.errors import BundleError
 
 RecordT = TypeVar("RecordT", bound=Record)
@@ -34,7 +42,7 @@ class Bundle:
         """Read and verify a bundle, or say by name what is wrong with it."""
         try:
             card = _verified_card((folder / CARD_FILE).read_bytes())
-            files, report = {x: _verified_file(folder, x, card) for x in card.files}, folder / "report.html"
+            files, report = {x: _verified_file(folder, x, card) for x in card.files}, folder / REPORT_FILE
             return cls(card, files, report.read_bytes() if report.is_file() else None)
         except OSError as error:
             reason = f"{Path(error.filename).name} cannot be read ({error.strerror})"

@@ -7,6 +7,7 @@ import orjson
 import pydantic
 
 CARD_FILE = "model.json"
+REPORT_FILE = "report.html"
 FORMAT_VERSION = 2
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 

@@ -122,11 +122,10 @@ def _score(
             frames = scored_frames(table, job, options, destination.form.nested, counts, show_progress)
             report = RunDescription(loaded.card, job, options, summary)
             destination.write(frames, table.origin, table_options, report, write_summary)
-    if summary is not None:
-        units = table_options.written_units
-        print_plan(summary, units) if job_name == "lanes" else print_summary(
-            summary, options.group_column, units
-        )
+    if summary is not None and job_name == "lanes":
+        print_plan(summary, table_options.written_units)
+    elif summary is not None:
+        print_summary(summary, options.group_column, table_options.written_units)
     print_briefly(table.reader.reading())
     print_notes([*notes, *job.notes()])
     finish("Scored", table, counts, run.allow_failed_rows)

@@ -75,17 +75,12 @@ class SideRecords:
     def surfacings(self, sections: Sections, day: Floats) -> tuple[Surfacing, Surfacing]:
         """Each section's last on or before that day, and its first after."""
         assert self._works is not None
-        last, following = (
-            reduce(Surfacing.filled, parts)
-            for parts in zip(
-                *(
-                    [_surfacing(works, at) for at in works.around(id_numbers, day)]
-                    for id_numbers, works in self._works.of(sections)
-                ),
-                strict=True,
-            )
-        )
-        return last, following
+        lasts, followings = [], []
+        for id_numbers, works in self._works.of(sections):
+            last, following = works.around(id_numbers, day)
+            lasts.append(_surfacing(works, last))
+            followings.append(_surfacing(works, following))
+        return reduce(Surfacing.filled, lasts), reduce(Surfacing.filled, followings)
 
     def notes(self) -> list[str]:
         """Once every survey has been joined."""

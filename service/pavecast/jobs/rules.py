@@ -53,7 +53,7 @@ def _of_forecasts(job: ForecastJob, sections: Sections, row_numbers: Codes | Non
         surface, kind = job.surfaces[state.surface_codes[0]], results.outlook.curves.kind_of(state)
         inputs = kind.first_inputs(state)
         result = {kind.system.descriptor.outcome.name: float(kind.system.run(inputs)[0][0])}
-        if calibration := job.part.calibrations.get(results.outlook.curves.index.name, {}).get(surface):
+        if calibration := job.part.calibration_of(results.outlook.curves.index.name, surface):
             result["rate_factor"] = calibration.rate_factor
         explanations.append({"surface": surface} | result | _explained(kind.system, inputs))
     return explanations

@@ -11,12 +11,14 @@ import { yearAxis, yearName } from "./years.js";
 
 const IRI = "iri_m_km";
 
-/** An index with its title, its unit, and any limit that the forecast was given. */
-export function indexOf(card, plan, name) {
-  const field = fieldNamed(card.jobs.forecast, name);
-  const limit = name === IRI ? plan.threshold : plan[`limit_${name}`];
-  const limitName = name === IRI ? "Threshold" : "Limit";
-  return { ...measure(field.unit), name, title: label(name), limit, limitName };
+/** The indices that are forecast, each with its title, its unit, and any limit that it was given. */
+export function indicesOf(card, plan) {
+  return (plan.indices ?? [IRI]).map((name) => {
+    const field = fieldNamed(card.jobs.forecast, name);
+    const limit = name === IRI ? plan.threshold : plan[`limit_${name}`];
+    const limitName = name === IRI ? "Threshold" : "Limit";
+    return { ...measure(field.unit), name, title: label(name), limit, limitName };
+  });
 }
 
 function curveOf(prediction, { name }) {
@@ -42,7 +44,7 @@ function curveOf(prediction, { name }) {
  * rows that it was made from, if they have dates.
  */
 export function forecastPanels(card, plan, predictions, surveys = []) {
-  const indices = (plan.indices ?? [IRI]).map((name) => indexOf(card, plan, name));
+  const indices = indicesOf(card, plan);
   const flags = flagList(
     predictions.map((prediction) => prediction.flags),
     card.jobs.forecast.flags,

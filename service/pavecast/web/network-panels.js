@@ -4,7 +4,7 @@ import { fromZero } from "./axes.js";
 import { band, chart, dot, legend, level, line } from "./chart.js";
 import { folded, html, panel, replace, svg } from "./dom.js";
 import { flagList } from "./flags.js";
-import { indexOf } from "./forecast-panel.js";
+import { indicesOf } from "./forecast-panel.js";
 import { chooser } from "./form.js";
 import { sectionPanels } from "./sections-panel.js";
 import { numberColumn, pagedTable, rangedColumn, table, textColumn } from "./table.js";
@@ -15,7 +15,7 @@ import { yearAxis, yearName } from "./years.js";
 const CONDITIONS = ["poor", "fair", "good"];
 
 export function networkPanels(card, plan, answer) {
-  const indices = (plan.indices ?? ["iri_m_km"]).map((name) => indexOf(card, plan, name));
+  const indices = indicesOf(card, plan);
   const network = measured(plan, answer.network_summary ?? answer.summary);
   const flags = flagList(answer.predictions.flags, card.jobs.forecast.flags, "section");
   const columns = totalColumns(network, indices);

@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { button, html, panel, replace, showDialog } from "./dom.js";
 import { flagChips } from "./flags.js";
-import { forecastPanels, indexOf } from "./forecast-panel.js";
+import { forecastPanels, indicesOf } from "./forecast-panel.js";
 import { mapPanel } from "./map.js";
 import { Outlet } from "./outlet.js";
 import { numberColumn, pagedTable, positions, textColumn } from "./table.js";
@@ -55,7 +55,7 @@ export function sectionPanels(
       return html("div.results", forecastPanels(card, plan, [answered.find(({ error }) => !error)], dated));
     });
   }
-  const indices = (plan.indices ?? ["iri_m_km"]).map((name) => indexOf(card, plan, name));
+  const indices = indicesOf(card, plan);
   const columns = [
     textColumn("Section", (row) => button(nameOf(row), () => open(row), "link")),
     textColumn("Surface", (row) => label(sections.surface?.[row] ?? "")),

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from pavecast.bundles.card import REPORT_FILE
 from pavecast.cli.flags import USUAL_TABLE, TableFlags
 from pavecast.cli.side_files import NO_RECORDS, RecordFiles
 from pavecast.cli.terminal import plain_console, print_card
@@ -68,4 +69,4 @@ def calibrate(
     write_bundle(bundle, out, calibration_report(bundle.card), overwrite=overwrite)
     console = plain_console(stderr=True)
     print_card(bundle.card, console)
-    console.print(f"Wrote the model and its report: {out / 'report.html'}", soft_wrap=True)
+    console.print(f"Wrote the model and its report: {out / REPORT_FILE}", soft_wrap=True)

@@ -133,7 +133,7 @@ def export_fis(
     _say(f"fis = readfis('{out or 'FILE.fis'}');", *surrounding_steps(descriptor))
     if growth:
         _say("% That is a rate. A forecast adds it up over the years, as docs/methods-forecast.md says.")
-        if calibration := bundle.part("forecast", ForecastPart).calibrations.get(index, {}).get(surface):
+        if calibration := bundle.part("forecast", ForecastPart).calibration_of(index, surface):
             _say(f"% This model's calibration then multiplies the rise by {calibration.rate_factor}.")
 
 

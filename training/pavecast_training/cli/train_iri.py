@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from pavecast.bundles.card import REPORT_FILE
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.side_files import NO_RECORDS, RecordFiles
 from pavecast.cli.terminal import plain_console, print_card
@@ -110,4 +111,4 @@ def train_iri(
         write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)
     console = plain_console(stderr=True)
     print_card(trained.bundle.card, console)
-    console.print(f"Wrote the model and its report: {out / 'report.html'}", soft_wrap=True)
+    console.print(f"Wrote the model and its report: {out / REPORT_FILE}", soft_wrap=True)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from pavecast.bundles.card import REPORT_FILE
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.terminal import plain_console, print_card
 from pavecast.dates import span_of_dates
@@ -103,4 +104,4 @@ def train_lanes(
         write_bundle(bundle, out, lanes_report(trained, bundle.card), overwrite=overwrite)
     console = plain_console(stderr=True)
     print_card(bundle.card, console)
-    console.print(f"Wrote the model and its report: {out / 'report.html'}", soft_wrap=True)
+    console.print(f"Wrote the model and its report: {out / REPORT_FILE}", soft_wrap=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 import orjson
 
 from pavecast.bundles.bundle import Bundle
-from pavecast.bundles.card import CARD_FILE
+from pavecast.bundles.card import CARD_FILE, REPORT_FILE
 from pavecast.errors import InputError
 
 # It tells the report's tables from files that the user has put among them.
@@ -99,7 +99,7 @@ def _is_the_users(path: Path) -> bool:
 
 
 def _model_files(folder: Path) -> list[Path]:
-    names = [CARD_FILE, "report.html"]
+    names = [CARD_FILE, REPORT_FILE]
     with suppress(OSError, orjson.JSONDecodeError, KeyError, TypeError):
         names += orjson.loads((folder / CARD_FILE).read_bytes())["files"]
     paths = [folder / name for name in names if Path(name).name == name]

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 from matplotlib.figure import Figure
 
-from pavecast.bundles.card import Card
+from pavecast.bundles.card import REPORT_FILE, Card
 from pavecast.fields import plain_name
 from pavecast_training.reports.charts import inline_svg, styled_figure
 
@@ -115,7 +115,7 @@ class Report:
             *self._body,
             "</html>\n",
         ]
-        return {"report.html": "\n".join(page).encode(), **self._tables}
+        return {REPORT_FILE: "\n".join(page).encode(), **self._tables}
 
 
 def _is_number(value: Cell) -> bool:

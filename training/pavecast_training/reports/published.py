@@ -7,7 +7,6 @@ import orjson
 
 from pavecast.bundles.card import ScoreRow
 
-LAOS_PAPER = "Application of Adaptive Neuro-Fuzzy Inference System for Forecasting Pavement Roughness in Laos"
 LANES_PAPER = "Intelligent Assessment of Pavement Condition Indices Using Artificial Neural Networks"
 
 

@@ -11,9 +11,10 @@ from pavecast.fuzzy.words import column_in_words, condition_in_words
 from pavecast_training.reports import roughness_charts as charts
 from pavecast_training.reports.document import Report
 from pavecast_training.reports.growth import add_growth_section, forecast_verdicts
-from pavecast_training.reports.published import LAOS_PAPER, published
+from pavecast_training.reports.published import published
 from pavecast_training.roughness.feeds import runner_of
 from pavecast_training.roughness.fitted import FittedSurface
+from pavecast_training.roughness.laos import TITLE
 from pavecast_training.roughness.surveys import NO_LOAD
 from pavecast_training.roughness.training import Trained
 
@@ -34,7 +35,7 @@ _CLEAR_DIFFERENCE = 0.02
 
 def roughness_report(trained: Trained) -> dict[str, bytes]:
     card = trained.bundle.card
-    report = Report(card, _verdict(trained), LAOS_PAPER if trained.paper else None)
+    report = Report(card, _verdict(trained), TITLE if trained.paper else None)
     if cautions := [note for note in card.notes if note not in trained.growth.notes]:
         report.section("Before you use it")
         report.bullets(cautions)

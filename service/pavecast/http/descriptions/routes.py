@@ -111,8 +111,7 @@ def _described(endpoint: Endpoint) -> Json:
         for field in fields
         for unit in units_of(field)
     ]
-    side_tables = {name: [field.name for field in own] for name, own in endpoint.job.side_tables.items()}
-    return job_description(endpoint) | {"readings": readings, "side_tables": side_tables}
+    return job_description(endpoint) | {"readings": readings}
 
 
 def open_inference_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:

@@ -16,8 +16,13 @@ _TAKEN_AS_JSON = (JSON, "application/x-www-form-urlencoded", "")
 
 
 @lru_cache(maxsize=64)
-def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format | None, str | None]:
-    """The answer takes the request's format unless `Accept` prefers another. The third is the charset."""
+def formats(
+    content_type: bytes, accept: bytes
+) -> tuple[Format | None, Format | None, str | None, str | None]:
+    """The formats sent and wanted, the charset, and the boundary if the body is a form.
+
+    The answer takes the request's format unless `Accept` prefers another.
+    """
     sent = content_type.decode("latin-1").partition(";")[0].strip().lower()
     if sent in _TAKEN_AS_JSON:
         sent = JSON
@@ -33,14 +38,8 @@ def formats(content_type: bytes, accept: bytes) -> tuple[Format | None, Format |
         raise HttpError(406, f"Accept must allow one of {', '.join(MEDIA_TYPES)}")
     header = Message()
     header["content-type"] = content_type.decode("latin-1")
-    return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted), header.get_content_charset()
-
-
-def form_boundary(content_type: bytes) -> str | None:
-    """None unless the body is a form."""
-    header = Message()
-    header["content-type"] = content_type.decode("latin-1")
-    return header.get_boundary("") if header.get_content_type() == FORM else None
+    boundary = header.get_boundary("") if header.get_content_type() == FORM else None
+    return BY_MEDIA_TYPE.get(sent), BY_MEDIA_TYPE.get(wanted), header.get_content_charset(), boundary
 
 
 def compression(content_encoding: bytes) -> str | None:

@@ -118,10 +118,9 @@ def _call(model: str, job: str | None, scope: Any) -> Call:
     if coding := headers.get(b"content-encoding"):
         call.compression = media.compression(coding)
     if job is not None:
-        call.sent, call.wanted, call.charset = media.formats(
+        call.sent, call.wanted, call.charset, call.boundary = media.formats(
             headers.get(b"content-type", b""), headers.get(b"accept", b"")
         )
-        call.boundary = media.form_boundary(headers[b"content-type"]) if call.sent else None
     elif (length := headers.get(JSON_LENGTH_HEADER)) is not None:
         if not (length.isdigit() and len(length) < 18):
             raise HttpError(400, "Inference-Header-Content-Length must be a number of bytes")

@@ -105,6 +105,9 @@ class ForecastPart(Record):
     calibrations: dict[str, dict[str, Calibration]] = pydantic.Field(default_factory=dict)
     bands: Bands | None = None
 
+    def calibration_of(self, index_name: str, surface: str) -> Calibration | None:
+        return self.calibrations.get(index_name, {}).get(surface)
+
     def growth_of(self, index_name: str) -> Mapping[str, Growth | Format1Growth]:
         return self.growth if index_name == IRI.name else self.other_indices.get(index_name, {})
 

@@ -30,9 +30,11 @@ def fill_surfaces_laid_since(
     sections: Sections, records: SideRecords, surface: Field, start_year: int | None
 ) -> None:
     """A section that has been resurfaced since its survey needs no known surface from before the works."""
-    done = records.surfacings(sections, np.full(sections.size, last_day_done(start_year)))[0]
     own = sections.label("surface")
     is_known = np.array([*(surface.code_of(name) >= 0 for name in own.names), False])[own.codes]
+    if is_known.all():
+        return
+    done = records.surfacings(sections, np.full(sections.size, last_day_done(start_year)))[0]
     if (rows := (done.day > sections.number("survey_date")) & ~is_known).any():
         sections.labels["surface"] = Labels(np.where(rows, -1, own.codes), own.names).filled(
             Labels(np.where(rows, done.surface.codes, -1), done.surface.names)
