@@ -14,12 +14,12 @@ from pavecast.errors import InputError
 from pavecast.results import FLAG_MEANINGS
 from pavecast.tables.formats import CSV, FORMATS, Format, FormatName, format_to_write
 from pavecast.tables.options import TableOptions, UnitSystem
-from pavecast.tables.run_description import RunDescription
 from pavecast.tables.scoring import RunCounts
+from pavecast.tables.sinks.run_description import RunDescription
+from pavecast.tables.sinks.us_units import in_units
+from pavecast.tables.sinks.writing import refuse_unwritable, whole_file, write_frames
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import STANDARD_INPUT, Table, print_notes
-from pavecast.tables.us_units import in_units
-from pavecast.tables.writing import refuse_unwritable, whole_file, write_frames
 
 EXIT_ROWS_FAILED = 1
 _MOST_ROWS_SHOWN = 24

@@ -15,16 +15,16 @@ from pavecast.jobs.plan.options import PlanOptions
 from pavecast.model import load
 from pavecast.network.programme import planning
 from pavecast.tables.formats import format_to_write
-from pavecast.tables.joining import columns_frame, summary_frame
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableLimits
-from pavecast.tables.run_description import RunDescription
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.several import open_tables
 from pavecast.tables.side_tables import beside_side_tables
+from pavecast.tables.sinks.joining import columns_frame, summary_frame
+from pavecast.tables.sinks.run_description import RunDescription
+from pavecast.tables.sinks.writing import write_table
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import print_notes
-from pavecast.tables.writing import write_table
 
 
 def plan(

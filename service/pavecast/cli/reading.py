@@ -9,7 +9,7 @@ import polars as pl
 from pavecast.cli.text_table import text_table
 from pavecast.errors import quoted
 from pavecast.tables.reading import Reading
-from pavecast.tables.writing import whole_file
+from pavecast.tables.sinks.writing import whole_file
 
 
 def print_briefly(reading: Reading) -> None:

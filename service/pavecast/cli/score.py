@@ -18,15 +18,15 @@ from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.lanes import LanesOptions
 from pavecast.model import load
 from pavecast.tables.formats import format_to_write
-from pavecast.tables.joining import summary_frame
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableOptions
-from pavecast.tables.run_description import RunDescription
 from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
 from pavecast.tables.several import open_tables
 from pavecast.tables.side_tables import beside_side_tables
+from pavecast.tables.sinks.joining import summary_frame
+from pavecast.tables.sinks.run_description import RunDescription
+from pavecast.tables.sinks.writing import write_table
 from pavecast.tables.table import print_notes
-from pavecast.tables.writing import write_table
 
 ModelName = Annotated[str, Parameter(help="A shipped model's name, or a model's folder.")]
 SummaryFile = Annotated[Path | None, Parameter(help="A file to write the network summary to.")]

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from pavecast.fields import Field
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table
 from pavecast.tables.table import open_table

@@ -9,10 +9,10 @@ import polars as pl
 
 from pavecast.cli.text_table import text_table
 from pavecast.jobs.contract import Summary, SummaryRow
-from pavecast.tables.joining import summary_frame
 from pavecast.tables.options import UnitSystem
+from pavecast.tables.sinks.joining import summary_frame
+from pavecast.tables.sinks.us_units import in_units
 from pavecast.tables.table import print_notes
-from pavecast.tables.us_units import in_units
 
 _MOST_GROUPS_SHOWN = 30
 _STATES = ("treated", "due", "past_threshold", "good", "fair", "poor")

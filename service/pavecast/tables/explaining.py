@@ -6,10 +6,10 @@ import polars as pl
 
 from pavecast.fields import FIELDS
 from pavecast.tables.cells.text import as_text
-from pavecast.tables.layout import Place, which_column
+from pavecast.tables.cells.unit_checks import hint_for
+from pavecast.tables.headers.layout import Place, which_column
 from pavecast.tables.reading import Answer, ColumnReading, Question, Why
-from pavecast.tables.unit_checks import hint_for
-from pavecast.tables.units import Unit, unit_in_words, units_of
+from pavecast.units import Unit, unit_in_words, units_of
 
 ROWS_SAMPLED = 20
 NO_MEASUREMENT = "The table has no column for iri_m_km"

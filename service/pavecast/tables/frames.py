@@ -19,18 +19,18 @@ from pavecast.fields import Field
 from pavecast.jobs.contract import Job
 from pavecast.results import Results
 from pavecast.tables.cells.text import distinct_texts, read_labels, text_column, without_objects
-from pavecast.tables.headers import unique_names
-from pavecast.tables.interpretation import Interpretation, interpret
-from pavecast.tables.joining import beside, columns_frame, earlier_names, result_columns, summary_frame
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.interpretation import Interpretation, interpret
+from pavecast.tables.headers.layout import Wanted
+from pavecast.tables.headers.vocabulary import unique_names
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import QuestionError
 from pavecast.tables.section_reader import Batch, SectionReader
 from pavecast.tables.side_tables import SideTable, beside_side_tables, errors_named, for_a_side_table
+from pavecast.tables.sinks.joining import beside, columns_frame, earlier_names, result_columns, summary_frame
+from pavecast.tables.sinks.us_units import in_units
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk, Source
 from pavecast.tables.table import Table
-from pavecast.tables.us_units import in_units
 
 if TYPE_CHECKING:
     from pavecast.jobs.plan.job import PlanJob

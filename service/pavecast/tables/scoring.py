@@ -14,8 +14,8 @@ from pavecast.jobs.contract import Job, Options, Summary
 from pavecast.results import Flag, FlagBits
 from pavecast.tables.formats import WORKBOOK_ROWS, XLSX, Format, too_long_for_a_workbook
 from pavecast.tables.histories import section_batches
-from pavecast.tables.joining import joined
 from pavecast.tables.options import TableLimits
+from pavecast.tables.sinks.joining import joined
 from pavecast.tables.table import Table
 
 _MOST_FAILURES_LISTED = 5

@@ -21,10 +21,11 @@ from pavecast.tables.cells.dates import DateColumn
 from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
 from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
 from pavecast.tables.cells.text import as_text, numbers_and_text, read_each, read_labels
+from pavecast.tables.cells.unit_checks import UnitChecks
 from pavecast.tables.explaining import NO_MEASUREMENT, ROWS_SAMPLED, column_reading, hints, which_measurement
-from pavecast.tables.headers import split_lane
-from pavecast.tables.interpretation import Interpretation
-from pavecast.tables.layout import Place, Wanted
+from pavecast.tables.headers.interpretation import Interpretation
+from pavecast.tables.headers.layout import Place, Wanted
+from pavecast.tables.headers.vocabulary import split_lane
 from pavecast.tables.reading import (
     Question,
     QuestionError,
@@ -33,8 +34,7 @@ from pavecast.tables.reading import (
     collecting,
 )
 from pavecast.tables.sources.source import DAMAGE_MESSAGES, SAMPLE_ROWS, Chunk, Origin
-from pavecast.tables.unit_checks import UnitChecks
-from pavecast.tables.units import in_unit, is_possible, units_of
+from pavecast.units import in_unit, is_possible, units_of
 
 
 @dataclass(slots=True)

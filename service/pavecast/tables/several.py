@@ -11,7 +11,7 @@ from pavecast.columns import Sections
 from pavecast.fields import DAYS_A_YEAR
 from pavecast.jobs.traffic import TRAFFIC_FORMS
 from pavecast.tables.cells.text import as_text, without_objects
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.side_tables import errors_named, with_optional_mappings

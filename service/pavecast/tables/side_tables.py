@@ -9,8 +9,8 @@ import orjson
 from pavecast.columns import Sections
 from pavecast.errors import InputError
 from pavecast.fields import Field, plain_name
-from pavecast.tables.headers import header_keys, squashed, vocabulary_of
-from pavecast.tables.layout import listed
+from pavecast.tables.headers.layout import listed
+from pavecast.tables.headers.vocabulary import header_keys, squashed, vocabulary_of
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.table import Table
 

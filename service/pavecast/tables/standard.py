@@ -9,10 +9,10 @@ from pavecast.checks import check
 from pavecast.columns import Labels
 from pavecast.fields import FIELDS, Field, standard_choice
 from pavecast.tables.cells.text import as_text, text_column
-from pavecast.tables.joining import earlier_names
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.section_reader import Batch
+from pavecast.tables.sinks.joining import earlier_names
 from pavecast.tables.table import Table
 
 EVERY_FIELD = Wanted(tuple(field for field in FIELDS.values() if field.name != "id"))

@@ -12,9 +12,9 @@ import numpy as np
 from pavecast.columns import Sections
 from pavecast.errors import InputError, quoted
 from pavecast.fields import LANE_INDICES, Field
-from pavecast.tables.headers import vocabulary_of
-from pavecast.tables.interpretation import interpret
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.interpretation import interpret
+from pavecast.tables.headers.layout import Wanted
+from pavecast.tables.headers.vocabulary import vocabulary_of
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.section_reader import Batch, SectionReader
 from pavecast.tables.sources.opening import open_source

@@ -11,18 +11,18 @@ from pavecast.errors import InputError
 from pavecast.jobs.contract import Summary
 from pavecast.results import Results
 from pavecast.tables.formats import Format
-from pavecast.tables.headers import vocabulary_of
-from pavecast.tables.joining import joined, summary_frame
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
+from pavecast.tables.headers.vocabulary import vocabulary_of
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.run_description import RunDescription
 from pavecast.tables.section_reader import Batch
 from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table
+from pavecast.tables.sinks.joining import joined, summary_frame
 from pavecast.tables.sinks.records import split_geometry
+from pavecast.tables.sinks.run_description import RunDescription
+from pavecast.tables.sinks.writing import write_frames
 from pavecast.tables.sources.opening import open_source
 from pavecast.tables.sources.source import Origin
 from pavecast.tables.table import Table
-from pavecast.tables.writing import write_frames
 
 
 def read_upload(

@@ -6,8 +6,8 @@ import xlsxwriter
 
 from pavecast.fields import FIELDS
 from pavecast.tables.formats import CSV
-from pavecast.tables.headers import vocabulary_of
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
+from pavecast.tables.headers.vocabulary import vocabulary_of
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.sources.opening import open_source
 from pavecast.tables.table import Table

@@ -2,7 +2,7 @@ import pytest
 
 from pavecast.errors import InputError
 from pavecast.fields import FIELDS, field_named
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.table import read_sections
 from tests.service.tables.samples import read, table_of, values
 

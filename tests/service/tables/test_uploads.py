@@ -11,9 +11,9 @@ import pytest
 import pavecast
 from pavecast.errors import InputError, LimitError
 from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.run_description import RunDescription
+from pavecast.tables.sinks.run_description import RunDescription
 from pavecast.tables.uploads import read_upload, write_results
 from tests.service.tables.samples import SECTIONS, workbook_of
 

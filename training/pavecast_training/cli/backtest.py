@@ -26,8 +26,8 @@ from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.model import load
 from pavecast.tables.formats import format_to_write
+from pavecast.tables.sinks.writing import whole_file, write_table
 from pavecast.tables.table import print_notes
-from pavecast.tables.writing import whole_file, write_table
 from pavecast.wear import INDICES, IRI
 from pavecast_training.cli.flags import Seed, Words
 from pavecast_training.cli.progress import progress_bar

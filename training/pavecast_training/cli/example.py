@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from pavecast.errors import InputError
-from pavecast.tables.writing import write_table
+from pavecast.tables.sinks.writing import write_table
 from pavecast_training.cli.flags import Seed, Switch
 from pavecast_training.lanes.synthetic import highway40_table
 from pavecast_training.roughness.synthetic import laos_table

@@ -14,7 +14,7 @@ from pavecast.fuzzy.descriptor import Descriptor, descriptor_file
 from pavecast.fuzzy.system import SugenoSystem
 from pavecast.jobs.forecast.part import ForecastPart, growth_stem
 from pavecast.jobs.iri import IriPart
-from pavecast.tables.writing import whole_file
+from pavecast.tables.sinks.writing import whole_file
 from pavecast.wear import INDICES, IRI
 from pavecast_training.export.folder import model_name, write_bundle
 from pavecast_training.matlab.importing import METHOD, OutputUnit, described, imported_bundle

@@ -9,7 +9,7 @@ from pavecast.columns import Sections
 from pavecast.fields import FIELDS, Field
 from pavecast.history.side_records import SIDE_TABLES, SideRecords
 from pavecast.jobs.forecast.job import ForecastJob
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.several import read_surveys
 from pavecast.tables.side_tables import beside_side_tables

@@ -14,7 +14,7 @@ from pavecast.fuzzy.descriptor import Descriptor, Feed, Outcome
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.fuzzy.system import SugenoSystem, Variable
 from pavecast.jobs.iri import IriPart
-from pavecast.tables.units import units_of
+from pavecast.units import units_of
 from pavecast_training.export.fuzzy_graph import fuzzy_files
 
 OutputUnit = Literal["m/km", "in/mi"]

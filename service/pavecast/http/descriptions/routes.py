@@ -21,7 +21,7 @@ from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
 from pavecast.http.inference.v1 import JsonRequest
 from pavecast.http.replies import JSON
 from pavecast.jobs.rules import explain
-from pavecast.tables.units import name_in, unit_in_words, units_of
+from pavecast.units import name_in, unit_in_words, units_of
 
 # Routes with this option need no key.
 OPEN = {"open": True}

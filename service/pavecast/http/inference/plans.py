@@ -102,10 +102,10 @@ class PlanRequest(V1Request):
 
     def _as_file(self, found: "Plan", form: Format, out: BinaryIO) -> Reply:
         from pavecast.network.programme.planning import ScenarioTable
-        from pavecast.tables.joining import columns_frame, summary_frame
-        from pavecast.tables.run_description import RunDescription
+        from pavecast.tables.sinks.joining import columns_frame, summary_frame
+        from pavecast.tables.sinks.run_description import RunDescription
+        from pavecast.tables.sinks.writing import write_frames
         from pavecast.tables.sources.source import Origin
-        from pavecast.tables.writing import write_frames
 
         if self.choices.delivery.summary:
             frame, report = summary_frame(found.summary), None

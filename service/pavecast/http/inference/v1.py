@@ -96,7 +96,7 @@ class V1Request(Request):
 
     def _as_table(self, form: Format, parts: Iterator[Part], out: BinaryIO) -> Reply:
         # polars takes a third of the start-up time, and only the child processes need it.
-        from pavecast.tables.run_description import RunDescription
+        from pavecast.tables.sinks.run_description import RunDescription
         from pavecast.tables.uploads import write_results, write_summary
 
         if self.choices.delivery.shapes_json:
@@ -163,7 +163,7 @@ class JsonRequest(V1Request):
 
 class FileRequest(V1Request):
     def __init__(self, endpoint: Endpoint, call: Call, form: Format) -> None:
-        from pavecast.tables.layout import Wanted
+        from pavecast.tables.headers.layout import Wanted
         from pavecast.tables.uploads import read_upload
 
         files, call.body = _files_in(call, form, endpoint), b""
@@ -183,7 +183,7 @@ class FileRequest(V1Request):
         self, files: Mapping[str, list[FormFile]], table: TableOptions
     ) -> tuple[TableOptions, list[str]]:
         """Give the job its side tables. Returns the options that then read the sections, and any notes."""
-        from pavecast.tables.layout import Wanted
+        from pavecast.tables.headers.layout import Wanted
         from pavecast.tables.side_tables import beside_side_tables
         from pavecast.tables.uploads import read_side_upload
 

@@ -7,7 +7,7 @@ import polars as pl
 from pavecast.columns import Labels
 from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import read_labels
-from pavecast.tables.layout import Place
+from pavecast.tables.headers.layout import Place
 from pavecast.tables.reading import Answer, Question
 
 _MOST_CODES_NAMED = 10

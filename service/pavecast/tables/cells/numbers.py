@@ -14,9 +14,9 @@ import polars as pl
 from pavecast.columns import Codes, Floats, Mask
 from pavecast.errors import quoted
 from pavecast.tables.cells.text import numbers_and_text
-from pavecast.tables.layout import Place
+from pavecast.tables.headers.layout import Place
 from pavecast.tables.reading import Answer, Question, QuestionError
-from pavecast.tables.units import METRES, is_possible, units_of
+from pavecast.units import METRES, is_possible, units_of
 
 _EXPONENT = r"(?:e[+-]?[0-9]+)?$"
 _NOTATIONS = {

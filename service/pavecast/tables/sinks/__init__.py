@@ -1,1 +1,1 @@
-"""The formats, each written from a series of frames with the same columns."""
+"""Lays results beside their rows, and writes each format from a series of frames with the same columns."""

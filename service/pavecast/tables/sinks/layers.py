@@ -14,7 +14,7 @@ import shapely
 from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.geometry import crs_of_geojson, gis_library
-from pavecast.tables.headers import unique_names
+from pavecast.tables.headers.vocabulary import unique_names
 from pavecast.tables.options import TableOptions
 from pavecast.tables.sinks.records import split_geometry
 from pavecast.tables.sources.source import Origin

@@ -11,8 +11,8 @@ from pavecast.errors import InputError
 from pavecast.fields import FIELDS
 from pavecast.tables.cells.text import to_json
 from pavecast.tables.geometry import geojson_of_shapes, geojson_of_texts, text_geometry_column
-from pavecast.tables.interpretation import interpret
-from pavecast.tables.layout import Wanted
+from pavecast.tables.headers.interpretation import interpret
+from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.section_reader import SectionReader
 from pavecast.tables.sources.records import FEATURE_COLUMNS

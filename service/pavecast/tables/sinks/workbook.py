@@ -16,10 +16,10 @@ import xlsxwriter
 from pavecast.errors import LimitError, quoted
 from pavecast.tables.cells.text import as_text, text_of
 from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
-from pavecast.tables.joining import summary_frame
-from pavecast.tables.run_description import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, RunDescription
+from pavecast.tables.sinks.joining import summary_frame
+from pavecast.tables.sinks.run_description import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS, RunDescription
+from pavecast.tables.sinks.us_units import in_units
 from pavecast.tables.sources.source import Origin
-from pavecast.tables.us_units import in_units
 
 _MOST_COLUMNS = 16_384
 _LONGEST_TEXT = 32_767

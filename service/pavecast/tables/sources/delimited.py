@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from pavecast.errors import InputError
-from pavecast.tables.headers import Vocabulary
+from pavecast.tables.headers.vocabulary import Vocabulary
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 

@@ -11,7 +11,7 @@ import polars as pl
 from pavecast.errors import InputError, quoted
 from pavecast.tables.formats import SHAPEFILE_OPENING
 from pavecast.tables.geometry import Geometry, gis_library
-from pavecast.tables.headers import Vocabulary, unique_names
+from pavecast.tables.headers.vocabulary import Vocabulary, unique_names
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import SheetUse
 from pavecast.tables.sources.source import Chunk, Origin, Source, sheet_called, which_sheet

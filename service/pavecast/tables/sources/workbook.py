@@ -15,10 +15,10 @@ from pavecast.columns import Codes
 from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.formats import not_a_table
-from pavecast.tables.headers import Vocabulary
+from pavecast.tables.headers.vocabulary import Vocabulary
 from pavecast.tables.options import TableLimits
 from pavecast.tables.reading import SheetUse
-from pavecast.tables.run_description import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS
+from pavecast.tables.sinks.run_description import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header, is_the_same_kind
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.sheet_xml import SheetFacts, WorkbookXml

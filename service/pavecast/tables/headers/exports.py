@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pavecast.errors import quoted
-from pavecast.tables.headers import Vocabulary
+from pavecast.tables.headers.vocabulary import Vocabulary
 
 
 class Export(NamedTuple):

@@ -8,7 +8,7 @@ import polars as pl
 
 from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import as_text
-from pavecast.tables.headers import Vocabulary, squashed, unique_names
+from pavecast.tables.headers.vocabulary import Vocabulary, squashed, unique_names
 from pavecast.tables.sources.source import Chunk, Damage
 
 

@@ -7,10 +7,17 @@ from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import LANE_INDICES, SURFACING_DATE, Field, plain_name
 from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
-from pavecast.tables.headers import Meaning, Vocabulary, needs_its_unit, squashed, unit_named_in, words_of
+from pavecast.tables.headers.vocabulary import (
+    Meaning,
+    Vocabulary,
+    needs_its_unit,
+    squashed,
+    unit_named_in,
+    words_of,
+)
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
-from pavecast.tables.units import US_SUFFIXES, Unit, name_in, stem_of, units_of
+from pavecast.units import US_SUFFIXES, Unit, name_in, stem_of, units_of
 
 _MOST_HEADERS_LISTED, _MOST_HEADERS_OFFERED = 12, 200
 _NOT_MEASURED = {

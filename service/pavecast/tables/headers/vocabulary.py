@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from pavecast.errors import InputError, quoted
 from pavecast.fields import FIELDS, LANE_INDICES, SURFACING_DATE, Field, format_1_name, words_in
-from pavecast.tables.units import BUMP_INTEGRATOR, Unit, stem_of, units_of
+from pavecast.units import BUMP_INTEGRATOR, Unit, stem_of, units_of
 
 _LONGEST_HEADER = 300
 _MOST_WORDS_IN_A_UNIT = 4

@@ -9,7 +9,7 @@ from typing import Any
 from pavecast.bundles.card import Card
 from pavecast.jobs.contract import Job, Options, SummaryTable
 from pavecast.tables.options import UnitSystem
-from pavecast.tables.us_units import us_name
+from pavecast.tables.sinks.us_units import us_name
 
 # A result workbook's sheets, in order. Programs read the first, and it opens on the second.
 RESULTS, ANSWERS, YEARS, TOTALS, ABOUT = "Results", "Answers", "Years", "Totals", "About"

@@ -5,12 +5,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pavecast.errors import InputError, quoted
-from pavecast.tables.additions import Additions
-from pavecast.tables.exports import Export, export_with
-from pavecast.tables.headers import header_keys, squashed, vocabulary_of
-from pavecast.tables.layout import Layout, Wanted, find_layout
+from pavecast.tables.headers.additions import Additions
+from pavecast.tables.headers.exports import Export, export_with
+from pavecast.tables.headers.layout import Layout, Wanted, find_layout
+from pavecast.tables.headers.vocabulary import header_keys, squashed, vocabulary_of
+from pavecast.tables.headers.wide import WideReport
 from pavecast.tables.options import TableOptions
-from pavecast.tables.wide import WideReport
 
 _MOST_HEADER_TEXT_KEPT = 10_000
 

@@ -6,11 +6,11 @@ import polars as pl
 from pavecast.columns import Floats
 from pavecast.errors import quoted
 from pavecast.tables.cells.text import as_text
-from pavecast.tables.headers import unit_named_in
-from pavecast.tables.layout import Place, unit_answers
+from pavecast.tables.headers.layout import Place, unit_answers
+from pavecast.tables.headers.vocabulary import unit_named_in
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.source import SAMPLE_ROWS
-from pavecast.tables.units import Unit, is_doubtful, is_misread, mostly_fit, name_in, units_of
+from pavecast.units import Unit, is_doubtful, is_misread, mostly_fit, name_in, units_of
 
 # Chainages are rounded, and a section's true length is seldom just their difference.
 _LENGTH_SLACK_SHARE, _LENGTH_SLACK_KM = 0.2, 0.002

@@ -14,12 +14,12 @@ import polars as pl
 from pavecast.errors import InputError, PavecastError, quoted
 from pavecast.tables.formats import CSV, Format, format_to_write
 from pavecast.tables.options import TableOptions
-from pavecast.tables.run_description import RunDescription
 from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
 from pavecast.tables.sinks.records import write_geojson, write_json_lines
+from pavecast.tables.sinks.run_description import RunDescription
+from pavecast.tables.sinks.us_units import in_units
 from pavecast.tables.sources.source import Origin
-from pavecast.tables.us_units import in_units
 
 
 def write_table(frame: pl.DataFrame, path: Path | None, options: TableOptions | None = None) -> None:
