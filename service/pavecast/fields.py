@@ -31,6 +31,8 @@ class Field:
     choices: tuple[str, ...] = ()
     choices_are_format_1: bool = False
     required: bool = False
+    # Where a table may lack it, but the user must know: what follows from that, in words after "so".
+    expected: str = ""
     # Its values only tell rows apart, so text that names no number gets a number of its own.
     is_key: bool = False
 

@@ -12,7 +12,7 @@ from pavecast.jobs.contract import Job
 if TYPE_CHECKING:
     from pavecast.jobs.forecast.job import ForecastJob
     from pavecast.jobs.plan.job import PlanJob
-    from pavecast.tables.frames import Scorer
+    from pavecast.tables.scorer import Scorer
 
 # A pandas or polars DataFrame, an Arrow table or record batch, or a list of dicts.
 TableT = TypeVar("TableT")
@@ -90,7 +90,7 @@ class Model:
 
         The other options are the command's flags, and `works` and `traffic` are as for `forecast`.
         """
-        from pavecast.tables.frames import Scorer
+        from pavecast.tables.scorer import Scorer
 
         return Programme(
             *Scorer(self.planner(), options | {"treatments": treatments, "budget": budget}).plan(table)
@@ -106,7 +106,7 @@ class Model:
 
     def _scorer(self, job_name: str, options: dict[str, Any]) -> "Scorer":
         # Imported late so that a service that is sent only JSON never loads polars.
-        from pavecast.tables.frames import Scorer
+        from pavecast.tables.scorer import Scorer
 
         return Scorer(self.job(job_name), options)
 

@@ -14,7 +14,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.model import Model, load
-from pavecast.tables.frames import Scorer
+from pavecast.tables.scorer import Scorer
 from pavecast.tables.sources.source import SAMPLE_ROWS
 
 _KEY = "pavecast_section_id"
@@ -32,8 +32,8 @@ def score(
     """
     model = model if isinstance(model, Model) else load(model)
     sample = frame.limit(SAMPLE_ROWS).toArrow()
-    # The first rows of a lane survey may all be of other lanes.
-    scorer = Scorer(model.job(job), options, sees_whole_tables=job != "lanes")
+    # The notes of `lanes` count the rows that were not used, which the first rows cannot show.
+    scorer = Scorer(model.job(job), options, "part" if job == "lanes" else "sample")
     result_schema = from_arrow_schema(scorer.score(sample).schema, prefer_timestamp_ntz=True)
     task = _Task(frame.sparkSession.sparkContext.broadcast((model.bundle, sample)), job, options)
     if scorer.ids(sample) is None:
@@ -69,7 +69,7 @@ class _Task:
         bundle, sample = self.shared.value
         if bundle.card.version not in _loaded:
             _loaded[bundle.card.version] = Model(bundle)
-        scorer = Scorer(_loaded[bundle.card.version].job(self.job), self.options, sees_whole_tables=False)
+        scorer = Scorer(_loaded[bundle.card.version].job(self.job), self.options, "part")
         scorer.score(sample)
         return scorer
 

@@ -1,4 +1,4 @@
-"""The units that a header can name, and the signs that a column is not in the unit assumed."""
+"""The units that a header, an option or a result can be in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,12 +19,18 @@ class Unit:
     times: float = 1
     per: float = 1
     formula: Callable[[Floats], Floats] | None = None
+    is_us: bool = False
 
     def to_standard(self, values: Floats) -> Floats:
         if self.formula is None and self.times == self.per:
             return values
         with np.errstate(over="ignore"):
             return self.formula(values) if self.formula else values * self.times / self.per
+
+    @property
+    def per_standard(self) -> float:
+        """How many of it make one of the standard unit. It must have no formula."""
+        return self.per / self.times
 
 
 def iri_from_bump_integrator(mm_km: Floats) -> Floats:
@@ -62,7 +68,12 @@ def _priced(*lengths: str) -> tuple[str, ...]:
 _UNITS = {
     "m/km": (
         Unit("m_km", ("mm/m",)),
-        Unit("in_mi", ("in/mile", "inches/mile", "inch/mile", "inches/mi"), per=IN_MI_PER_M_KM),
+        Unit(
+            "in_mi",
+            ("in/mile", "inches/mile", "inch/mile", "inches/mi", "inch/mi"),
+            per=IN_MI_PER_M_KM,
+            is_us=True,
+        ),
         BUMP_INTEGRATOR,
         Unit("naasra", ("naasra counts", "naasra counts/km", "counts/km"), formula=iri_from_naasra),
     ),
@@ -74,20 +85,20 @@ _UNITS = {
     "km": (
         Unit("km", ("kms", "kilometres", "kilometers", "km+m")),
         METRES,
-        Unit("mi", ("mile", "miles"), times=KM_A_MILE),
-        Unit("ft", ("feet",), times=KM_A_MILE, per=5280),
+        Unit("mi", ("mile", "miles"), times=KM_A_MILE, is_us=True),
+        Unit("ft", ("feet",), times=KM_A_MILE, per=5280, is_us=True),
         Unit("10m", ("decametres",), per=100),
     ),
     "mm": (
         Unit("mm", ("millimetres", "millimeters")),
-        Unit("in", ("inch", "inches"), times=MM_AN_INCH),
+        Unit("in", ("inch", "inches"), times=MM_AN_INCH, is_us=True),
         Unit("cm", times=10),
     ),
     "%": (Unit("percent", (*_PERCENT, "% area", "area %", "% aadt")), FRACTION),
     "% a year": (Unit("percent", (*_PERCENT, "%/year", "%/yr", "% a year", "% pa")), FRACTION),
     "a km": (
         Unit("km", _priced("km", "kilometre", "kilometer")),
-        Unit("mi", _priced("mi", "mile"), per=KM_A_MILE),
+        Unit("mi", _priced("mi", "mile"), per=KM_A_MILE, is_us=True),
     ),
     "ESALs": _LOADS,
     "ESALs a year": _LOADS,
@@ -95,25 +106,15 @@ _UNITS = {
     "degrees": (Unit("", ("deg", "degrees", "dd", "decimal degrees", "wgs84")),),
 }
 _NO_UNIT = (Unit(""),)
-US_SUFFIXES = ("in_mi", "mi", "ft", "in")
-
-# Shares that are never all this small, unless they were saved as fractions of 1.
-_LEAST_LIKELY_PERCENT = {
-    "truck_percent": 1.0,
-    "direction_percent": 1.0,
-    "lane_percent": 1.0,
-    "traffic_growth_percent": 0.2,
-}
-# Under a header with no unit, a median outside these is more likely metres, or inches.
-_USUAL_MEDIAN = {"length_km": (0.0, 9.99), "rut_mm": (1.0, 200.0)}
-# Loads that are all this small, and have decimals, are counted in ten thousands or millions.
-_SCALED_LOADS, _LEAST_LIKELY_LOAD = ("cumulative_esal", "annual_esal"), 300
-_LONGEST_USUAL_STEP_KM = 9.99
-_FEWEST_TO_OVERRULE_A_HEADER = 3
 
 
 def units_of(field: Field) -> tuple[Unit, ...]:
     return _UNITS.get(field.unit, _NO_UNIT) if field.kind == "number" else _NO_UNIT
+
+
+def us_unit_for(metric: str) -> Unit:
+    """The usual one in place of a field's standard unit."""
+    return next(unit for unit in _UNITS[metric] if unit.is_us)
 
 
 def stem_of(field: Field) -> str:
@@ -140,47 +141,14 @@ def in_unit(field: Field, unit: Unit) -> Field:
     """The field with its bounds as the user would write them, for a message."""
     bounds = np.array([field.low, field.high])
     if unit.formula is None:
-        bounds = bounds * unit.per / unit.times
+        bounds = bounds * unit.per_standard
     else:
         written = np.geomspace(0.01, 1e6, 2000)
         bounds = np.interp(bounds, unit.formula(written), written)
-    low, high = (float(f"{bound:.4g}") for bound in bounds)
+    low, high = (float(f"{bound:.5g}") for bound in bounds)
     return replace(field, low=low, high=high, unit=unit_in_words(field, unit))
 
 
 def is_possible(field: Field, unit: Unit, values: Floats) -> Mask:
     standard = unit.to_standard(values)
     return (standard >= field.low) & (standard <= field.high)
-
-
-def mostly_fit(field: Field, unit: Unit, values: Floats) -> bool:
-    return bool(2 * np.count_nonzero(is_possible(field, unit, values)) >= values.size)
-
-
-def is_misread(field: Field, unit: Unit, values: Floats) -> bool:
-    """Whether a column's finite values are too many out of range to be a few slips."""
-    return values.size >= _FEWEST_TO_OVERRULE_A_HEADER and not mostly_fit(field, unit, values)
-
-
-def is_doubtful(field: Field, stated: Unit | None, values: Floats) -> bool:
-    """Whether a column's finite values look like another unit than the stated one, or else the standard."""
-    standard, *others = units_of(field)
-    if not others:
-        return False
-    if field.name in _LEAST_LIKELY_PERCENT and stated is not FRACTION:
-        return bool(0 < np.abs(values).max() <= _LEAST_LIKELY_PERCENT[field.name])
-    if (
-        field.name in _SCALED_LOADS
-        and stated in (None, standard)
-        and values.size >= _FEWEST_TO_OVERRULE_A_HEADER
-    ):
-        return bool(values.max() < _LEAST_LIKELY_LOAD and (values != np.rint(values)).any())
-    if stated is not None:
-        return is_misread(field, stated, values)
-    if field.name == "chainage_km" and (values == np.rint(values)).all():
-        steps = np.diff(np.unique(values))
-        if steps.size and np.median(steps) > _LONGEST_USUAL_STEP_KM:
-            return True
-    low, high = _USUAL_MEDIAN.get(field.name, (field.low, field.high))
-    median = np.median(values, keepdims=True)
-    return not low <= median[0] <= high and any(is_possible(field, unit, median)[0] for unit in others)

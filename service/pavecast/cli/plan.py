@@ -9,7 +9,7 @@ from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, refuse_overwriting
 from pavecast.cli.reading import print_briefly
 from pavecast.cli.score import Run
-from pavecast.cli.side_files import NO_RECORDS, RecordFiles, read_side_files
+from pavecast.cli.side_files import NO_RECORDS, RecordFiles, side_tables_in
 from pavecast.cli.summary import print_scenarios
 from pavecast.jobs.plan.options import PlanOptions
 from pavecast.model import load
@@ -19,7 +19,7 @@ from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableLimits
 from pavecast.tables.scoring import RunCounts
 from pavecast.tables.several import open_tables
-from pavecast.tables.side_tables import beside_side_tables
+from pavecast.tables.side_tables import read_side_tables
 from pavecast.tables.sinks.joining import columns_frame, summary_frame
 from pavecast.tables.sinks.run_description import RunDescription
 from pavecast.tables.sinks.writing import write_table
@@ -48,25 +48,26 @@ def plan(
     for source in (*files, *(path for paths in side_files.values() for path in paths)):
         refuse_overwriting(source, run.out, summary)
     job = (loaded := load(run.model)).planner()
-    side_tables = read_side_files(side_files, job.side_tables, table)
-    tables, table_options, notes = beside_side_tables(table, side_tables, job.fields)
+    tables, table_options, notes = read_side_tables(
+        side_tables_in(side_files), job.side_tables, job.fields, table
+    )
     job = job.with_tables(tables)
     with open_tables(files, Wanted.by(job, options), table_options) as surveys:
         batch = surveys.whole(TableLimits())
     counts = RunCounts(earlier_rows=batch.sections.size)
     batch = batch.answered(*job.gather(batch.sections))
-    found = planning.plan(job, batch.sections, job.run(batch.sections, options), batch.row_numbers, options)
+    found = planning.plan(job, batch.sections, batch.row_numbers, options)
     counts.add_rows(batch.sections.faults, batch.row_numbers)
     counts.earlier_rows -= counts.rows
 
     def write_summary() -> None:
         if summary:
-            write_table(summary_frame(found.summary), summary, table_options)
+            write_table(summary_frame(found.rows()), summary, table_options)
 
-    works = columns_frame(found.works | batch.keys_at(found.works["row"]))
-    report = RunDescription(loaded.card, job, options, planning.ScenarioTable(found))
+    works = columns_frame(batch.with_keys(found.works))
+    report = RunDescription(loaded.card, job, options, found)
     destination.write(iter([works]), Origin(keys=("id",)), table_options, report, write_summary)
-    print_scenarios(found.summary, table.written_units)
+    print_scenarios(found.rows(), table.written_units)
     print_briefly(surveys.reader.reading())
-    print_notes([*notes, *job.notes(), *found.notes])
+    print_notes([*notes, *job.notes(), *found.notes()])
     finish("Planned", surveys, counts, run.allow_failed_rows)

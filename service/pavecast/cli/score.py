@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from pavecast.cli.flags import USUAL_TABLE, OutFile, OutFormat, TableFile, TableFlags
 from pavecast.cli.output import Destination, finish, progress, refuse_overwriting
 from pavecast.cli.reading import print_briefly
-from pavecast.cli.side_files import NO_RECORDS, RecordFiles, read_side_files
+from pavecast.cli.side_files import NO_RECORDS, RecordFiles, side_tables_in
 from pavecast.cli.summary import print_plan, print_summary
 from pavecast.errors import InputError
 from pavecast.jobs.contract import Options
@@ -22,7 +22,7 @@ from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.scoring import RunCounts, refuse_if_too_long, scored_frames
 from pavecast.tables.several import open_tables
-from pavecast.tables.side_tables import beside_side_tables
+from pavecast.tables.side_tables import read_side_tables
 from pavecast.tables.sinks.joining import summary_frame
 from pavecast.tables.sinks.run_description import RunDescription
 from pavecast.tables.sinks.writing import write_table
@@ -103,8 +103,9 @@ def _score(
         refuse_overwriting(source, run.out, summary_file)
     job = (loaded := load(run.model)).job(job_name)
     options = given or job.options()
-    side_tables = read_side_files(side_files, job.side_tables, table_options)
-    tables, table_options, notes = beside_side_tables(table_options, side_tables, job.fields)
+    tables, table_options, notes = read_side_tables(
+        side_tables_in(side_files), job.side_columns_read(options), job.fields, table_options
+    )
     job = job.with_tables(tables) if tables else job
     counts = RunCounts(summary=(summary := job.summary(options)))
     if summary_file and summary is None:

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from pavecast.fields import Field
-from pavecast.tables.headers.layout import Wanted
-from pavecast.tables.options import TableOptions
-from pavecast.tables.side_tables import SideTable, errors_named, for_a_side_table
+from pavecast.tables.side_tables import SideTable
 from pavecast.tables.table import open_table
 
 
@@ -27,14 +25,5 @@ class RecordFiles:
 NO_RECORDS = RecordFiles()
 
 
-def read_side_files(
-    files: Mapping[str, Sequence[Path]], fields: Mapping[str, tuple[Field, ...]], options: TableOptions
-) -> dict[str, list[SideTable]]:
-    def read(path: Path, name: str) -> SideTable:
-        with (
-            errors_named(path.name),
-            open_table(path, Wanted(fields[name]), for_a_side_table(options, fields[name])) as table,
-        ):
-            return SideTable.read(table, path.name)
-
-    return {name: [read(path, name) for path in paths] for name, paths in files.items() if paths}
+def side_tables_in(files: Mapping[str, Sequence[Path]]) -> list[SideTable]:
+    return [SideTable(name, x.name, partial(open_table, x)) for name, paths in files.items() for x in paths]

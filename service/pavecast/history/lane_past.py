@@ -73,6 +73,9 @@ class PreviousSurveys:
         if self.given:
             found.append(self.given.measured(sections, chainage_km, visit=True))
         measured = _later(*found) if len(found) > 1 else found[0]
+        if self.given and (is_unplaced := np.isnan(chainage_km)).any():
+            # Such a section may be any of those that the user has shown to fail.
+            measured.worst[is_unplaced] = self.given.worst_on_the_road(sections)[is_unplaced]
 
         today = sections.number("survey_date")[:, None, None]
         years = ((today - measured.day) / DAYS_A_YEAR).clip(0)

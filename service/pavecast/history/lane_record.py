@@ -6,6 +6,7 @@ held as badness, an index times its `worse_sign`, so that greater is always wors
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,14 @@ from pavecast.errors import LimitError
 from pavecast.fields import FIELDS
 from pavecast.history.identity import differs_from_previous
 from pavecast.history.periods import latest_marked
-from pavecast.history.places import CARRIAGEWAY_M, carriageway_numbers, expanded, metres, road_key
+from pavecast.history.places import (
+    CARRIAGEWAY_M,
+    carriageway_numbers,
+    expanded,
+    metres,
+    road_key,
+    road_number,
+)
 
 # Lanes are often driven on different days; only a longer pause starts a new survey.
 SAME_SURVEY_DAYS = 60
@@ -27,7 +35,7 @@ _DAY_CODES, _DAY_ZERO = 2**17, FIELDS["survey_date"].low - 1
 _END_SHARE = 0.1
 # These bound the work that a request can ask for.
 _MOST_CELLS_A_SECTION, _PIECES_A_PASS = 256, 2**16
-_MOST_CELLS_A_ROW, _SPARE_CELLS = 4, 2**20
+_MOST_CELLS_A_ROW, _SPARE_CELLS, _MOST_ROADS_ALIKE = 4, 2**20, 8
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,11 @@ class LaneRecord:
         names = [*road.names, layout.only_road]
         used = dict.fromkeys(road_key(names[code]) for code in np.unique(road.codes))
         self._roads = {key: number for number, key in enumerate(used)}
-        carriageway = carriageway_numbers(self._road_numbers(rows), np.nan_to_num(rows.number("direction")))
+        self._roads_by_number: dict[str | None, list[int]] = {}
+        for key in filter(road_number, self._roads):
+            self._roads_by_number.setdefault(road_number(key), []).append(self._roads[key])
+        roads = self._road_places(rows)
+        carriageway = carriageway_numbers(roads, np.nan_to_num(rows.number("direction")))
         self._carriageways = np.unique(carriageway)
 
         lanes = np.array([*layout.predicted_lanes, layout.surveyed_lane])
@@ -84,6 +96,9 @@ class LaneRecord:
         works = _day_codes(rows.number("works_date"), 0)[row]
         self._works_keys = np.append(-1, np.sort((slot_keys + works)[works > 0]))
         badness = np.column_stack([rows.number(index) for index in layout.indices]) * layout.worse_signs
+        worst = np.full((len(self._roads), lanes.size, len(layout.indices)), np.nan)
+        np.fmax.at(worst, (roads, lane), badness)
+        self._worst_by_road = worst[:, :-1]
         keys = np.append(-1, slot_keys + day[row])
         order = np.argsort(keys)
         firsts = np.flatnonzero(differs_from_previous(keys[order]))
@@ -127,14 +142,14 @@ class LaneRecord:
             states[:, :, index] = np.transpose(found)
         return states
 
-    def _road_numbers(self, sections: Sections) -> Codes:
+    def _road_places(self, sections: Sections) -> Codes:
         road = sections.label("road")
         numbers = [self._roads.get(road_key(name), -1) for name in (*road.names, self._layout.only_road)]
         return np.array(numbers, np.intp)[road.codes]
 
     def measured(self, sections: Sections, chainage_km: Floats, *, visit: bool = False) -> Measured:
         """As at each section's date. A NaN chainage finds nothing. `visit` counts for `unvisited_rows`."""
-        road, direction = self._road_numbers(sections), np.nan_to_num(sections.number("direction"))
+        road, direction = self._road_places(sections), np.nan_to_num(sections.number("direction"))
         carriageway = carriageway_numbers(road, direction)
         is_placed, is_known = ~np.isnan(chainage_km), self._has(carriageway)
         shape = (sections.size, len(self._layout.predicted_lanes), len(self._layout.indices))
@@ -148,17 +163,35 @@ class LaneRecord:
 
         if (rows := np.flatnonzero(is_placed & is_known)).size:
             found[:, rows] = along(rows, carriageway, visit)
-        # Where one side lacks the road or the direction, the place may be the same. That is too little to
-        # predict from, and enough to withhold a pass.
+        # Where one side lacks the road or the direction, or names the road in another way, the place may be
+        # the same. That is too little to predict from, and enough to withhold a pass.
         if np.count_nonzero(unsure := is_placed & ~is_known):
-            if len(self._roads) == 1:
-                road = np.where((sections.label("road").codes < 0) | (None in self._roads), 0, road)
             worst = Measured(*found).worst
-            for way in (1, 0, -1):
+            for road, way in product(self._possible_roads(sections), (1, 0, -1)):
                 other = carriageway_numbers(road, np.full(sections.size, way))
                 if (rows := np.flatnonzero(unsure & (direction * way >= 0) & self._has(other))).size:
                     worst[rows] = np.fmax(worst[rows], Measured(*along(rows, other, False)).worst)
         return Measured(*found)
+
+    def worst_on_the_road(self, sections: Sections) -> Floats:
+        """Each lane's greatest badness anywhere on a section's road, or on any road if it names none."""
+        by_road = np.append(self._worst_by_road, np.full_like(self._worst_by_road[:1], np.nan), axis=0)
+        worst: Floats = np.fmax.reduce([by_road[road] for road in self._possible_roads(sections)])
+        worst[sections.label("road").codes < 0] = np.fmax.reduce(by_road)
+        return worst
+
+    def _possible_roads(self, sections: Sections) -> Codes:
+        """[choices, sections]: a section's own road, or else those that it may be. -1 is none."""
+
+        def possible(name: str | None) -> list[int]:
+            if (key := road_key(name or self._layout.only_road)) in self._roads:
+                return [self._roads[key]]
+            if len(self._roads) == 1 and (name is None or None in self._roads):
+                return [0]
+            return self._roads_by_number.get(road_number(name), [-1])[:_MOST_ROADS_ALIKE]
+
+        road = sections.label("road")
+        return np.array([*zip_longest(*map(possible, (*road.names, None)), fillvalue=-1)])[:, road.codes]
 
     def _has(self, carriageway: Codes) -> Mask:
         at = np.searchsorted(self._carriageways, carriageway).clip(max=self._carriageways.size - 1)

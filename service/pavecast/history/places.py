@@ -17,6 +17,12 @@ def road_key(road: str | None) -> str | None:
     return None if road is None else _LOOSE_SEPARATOR.sub("", plain_name(road))
 
 
+def road_number(road: str | None) -> str | None:
+    """`NH148N`, `148` and `NH 0148 Delhi to Vadodara` may all be one road."""
+    found = re.search(r"[1-9][0-9]*", road or "")
+    return found[0] if found else None
+
+
 def with_one_spelling(road: Labels) -> Labels:
     """Each road under the first of its spellings in sorted order."""
     keys = [road_key(name) for name in road.names]

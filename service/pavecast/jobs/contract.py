@@ -83,6 +83,8 @@ class Job(ABC, Generic[OptionsT]):
     example: dict[str, Any]
     synthetic: bool
     rows_each: int = 1
+    # Set where a table's rows of other lanes are to be left out.
+    surveyed_lane: int | None = None
     # Set where several rows can be surveys of one section.
     histories: "Histories | None" = None
     # Whether a surfacing date may lie after the survey.
@@ -101,6 +103,10 @@ class Job(ABC, Generic[OptionsT]):
     def columns_read(self, options: OptionsT) -> tuple[tuple[Field, ...], tuple[tuple[str, ...], ...]]:
         """The `fields` and `alternatives` that a table is read for, under these options."""
         return self.fields, self.alternatives
+
+    def side_columns_read(self, options: OptionsT) -> Mapping[str, tuple[Field, ...]]:
+        """The `side_tables` as they are read under these options."""
+        return self.side_tables
 
     def gather(self, sections: Sections) -> tuple[Codes | None, Sections]:
         """The places of the rows that get an answer, or None for all, and those rows for `run`."""

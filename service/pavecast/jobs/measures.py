@@ -5,28 +5,30 @@ from typing import Annotated
 
 import pydantic
 
-from pavecast.fields import FIELDS, IN_MI_PER_M_KM, MM_AN_INCH, Field
+from pavecast.fields import FIELDS, Field
+from pavecast.units import in_unit, units_of, us_unit_for
 
 _NUMBER_AND_UNIT = re.compile(r"(\d{1,9}(?:\.\d{1,20})?) ?([a-z/_ ]{1,20})", re.ASCII)
-_SHORT_WORDS = {"inch": "in", "inches": "in", "mile": "mi"}
-# By metric unit: the US one, and how many of it make one of the metric.
-_US_UNITS = {"m/km": ("in/mi", IN_MI_PER_M_KM), "mm": ("in", 1 / MM_AN_INCH)}
 
 
-def _standard_spelling(unit: str) -> str:
-    """`inches per mile` and `in_mi` are `in/mi`."""
-    words = (word for word in re.split("[/_ ]+", unit.strip()) if word != "per")
-    return "/".join(_SHORT_WORDS.get(word, word) for word in words)
+def _letters(unit: str) -> str:
+    """`in per mile` and `in/mile` are spelt alike."""
+    return "".join(word for word in re.split("[/_ ]+", unit) if word != "per")
 
 
 def _reader(field: Field) -> pydantic.WrapValidator:
-    us_unit, per_metric = _US_UNITS[field.unit]
-    in_us_units = f"{field.low * per_metric:.4g} to {field.high * per_metric:,.5g} {us_unit}"
-    refusal = f"must be {field.accepted}, or {in_us_units} written with that unit"
+    us = in_unit(field, us_unit_for(field.unit))
+    refusal = f"must be {field.accepted}, or {us.low:g} to {us.high:,g} {us.unit} written with that unit"
+    per_metric = {
+        _letters(spelling): unit.per_standard
+        for unit in units_of(field)
+        if unit.formula is None
+        for spelling in (unit.suffix, *unit.spellings)
+    }
 
     def read(given: object, as_number: pydantic.ValidatorFunctionWrapHandler) -> float | None:
         if isinstance(given, str) and (found := _NUMBER_AND_UNIT.fullmatch(given.strip().casefold())):
-            divisor = {field.unit: 1.0, us_unit: per_metric}.get(_standard_spelling(found[2]))
+            divisor = per_metric.get(_letters(found[2]))
             given = float(found[1]) / divisor if divisor else given
         try:
             value: float | None = as_number(given)
@@ -41,7 +43,8 @@ def _reader(field: Field) -> pydantic.WrapValidator:
 
 def _schema(field: Field) -> pydantic.WithJsonSchema:
     number = {"type": "number", "minimum": field.low, "maximum": field.high}
-    text = {"type": "string", "description": f"A number with {field.unit} or {_US_UNITS[field.unit][0]}"}
+    us = in_unit(field, us_unit_for(field.unit))
+    text = {"type": "string", "description": f"A number with {field.unit} or {us.unit}"}
     return pydantic.WithJsonSchema({"anyOf": [number, text, {"type": "null"}]})
 
 

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from pavecast.fields import FIELDS
+from pavecast.fields import Field
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.cells.unit_checks import hint_for
 from pavecast.tables.headers.layout import Place, which_column
 from pavecast.tables.reading import Answer, ColumnReading, Question, Why
-from pavecast.units import Unit, unit_in_words, units_of
+from pavecast.units import Unit, stem_of, unit_in_words, units_of
 
 ROWS_SAMPLED = 20
-NO_MEASUREMENT = "The table has no column for iri_m_km"
 _SAMPLES_SHOWN, _LONGEST_SAMPLE = 3, 40
 
 
@@ -33,19 +32,19 @@ def column_reading(
     return ColumnReading(cells.name, field.name, unit_in_words(field, unit) or None, why, samples)
 
 
-def hints(likely: Sequence[Place], sample: pl.DataFrame) -> dict[str, Question]:
-    """For each measurement that no column gives: the first unread column whose values could be it."""
-    found: dict[str, Question] = {}
+def hints(likely: Sequence[Place], sample: pl.DataFrame) -> dict[str, list[Question]]:
+    """For each measurement that no column gives: the unread columns whose values could be it."""
+    found: dict[str, list[Question]] = {}
     for place in likely:
         numbers = as_text(sample[place.header]).str.replace(",", ".").cast(pl.Float64, strict=False)
         if hint := hint_for(place, numbers.drop_nulls().drop_nans().to_numpy()):
-            found.setdefault(place.meaning.field.name, hint)
+            found.setdefault(place.meaning.field.name, []).append(hint)
     return found
 
 
-def which_measurement(unread: Sequence[str]) -> Question:
+def which_is(expected: Field, unread: Sequence[str]) -> Question:
     return Question(
-        f"{NO_MEASUREMENT}, so these are typical curves and not the sections' own",
-        tuple(which_column(FIELDS["iri_m_km"], unread)),
-        advice=f". If it has one, add {Answer.mapping('Its header', 'iri')}",
+        f"The table has no column for {expected.name}, so {expected.expected}",
+        tuple(which_column(expected, unread)),
+        advice=f". If it has one, add {Answer.mapping('Its header', stem_of(expected))}",
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pavecast.errors import InputError, LimitError, quoted
 
@@ -24,6 +24,15 @@ class Format:
     @property
     def media_type(self) -> str:
         return self.media_types[0]
+
+
+class SentFile(NamedTuple):
+    """One of a request's files, with the name of the `table` that it holds."""
+
+    table: str
+    content: bytes
+    form: Format
+    charset: str | None = None
 
 
 CSV = Format("csv", "CSV", (".csv",), ("text/csv", "application/csv"), nested=False)

@@ -18,7 +18,7 @@ from pavecast.errors import PavecastError
 from pavecast.history.gathering import Histories, with_past
 from pavecast.history.identity import Records
 from pavecast.jobs.contract import Job
-from pavecast.tables.section_reader import Batch
+from pavecast.tables.batch import Batch
 from pavecast.tables.table import Table
 
 _ID_SHELVES = 1024

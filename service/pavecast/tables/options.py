@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +15,7 @@ from pavecast.errors import LimitError
 from pavecast.options import parse_options
 
 BYTES_A_CELL = 16
-_REPEATED = ("column", "value", "constant")
+_REPEATED = ("column", "value", "constant", "only")
 # Python has other codecs, for host names and for bytes, that no table is saved in.
 _FILE_ENCODINGS = ("utf", "ascii", "cp", "iso", "mac", "gb", "big5", "euc", "shift_jis", "koi8", "tis")
 
@@ -38,6 +38,9 @@ class TableOptions(pydantic.BaseModel):
     )
     constant: tuple[str, ...] = pydantic.Field(
         (), description="A column that the table lacks, as NAME=VALUE, such as 'surface=ac'."
+    )
+    only: tuple[str, ...] = pydantic.Field(
+        (), description="The rows to read, as HEADER=VALUE, such as 'District=4'. It may be repeated."
     )
     sheet: str | None = pydantic.Field(None, description="The sheet to read, if several hold a table.")
     decimal: Literal["point", "comma"] | None = pydantic.Field(
@@ -63,9 +66,19 @@ class TableOptions(pydantic.BaseModel):
         None, description="A saved reading, as JSON. Other options come before its own."
     )
 
-    @property
-    def saved(self) -> dict[str, Any]:
-        return orjson.loads(self.reading)["options"] if self.reading else {}
+    # The mappings, codes and constants that were also given for other tables.
+    _shared: frozenset[str] = frozenset()
+
+    def must_apply(self, option: str, text: str) -> bool:
+        """A mapping, code or constant that finds no use is a slip, unless it was given for another table."""
+        saved = orjson.loads(self.reading)["options"] if self.reading else {}
+        return text not in self._shared and text not in saved.get(option, ())
+
+    def sharing(self, texts: Iterable[str], **changes: Any) -> Self:
+        """A copy, in which those mappings, codes and constants may be meant for another table."""
+        copy = self.model_copy(update=changes)
+        copy._shared = self._shared.union(texts)
+        return copy
 
     def as_saved(self) -> dict[str, Any]:
         """Those that hold for the next table of this kind. Its survey date will be another."""

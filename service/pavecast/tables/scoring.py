@@ -86,5 +86,5 @@ def scored_frames(
                 counts.summary.add(sections, results)
             yield joined(batch.kept[rows], results, nested, job.outputs)
         show_progress(fraction_done)
-    table.reader.refuse_if_all_other_lanes()
+    table.reader.refuse_if_all_left_out()
     counts.earlier_rows = table.reader.rows_read - counts.rows

@@ -14,7 +14,7 @@ from pavecast.tables.cells.text import as_text, without_objects
 from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.scoring import RunCounts
-from pavecast.tables.side_tables import errors_named, with_optional_mappings
+from pavecast.tables.side_tables import errors_named
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 from pavecast.tables.standard import standard_frame
 from pavecast.tables.table import Table, open_table, print_notes
@@ -31,13 +31,15 @@ def open_tables(paths: Sequence[Path], wanted: Wanted, options: TableOptions) ->
         with open_table(paths[0], wanted, options) as table:
             yield table
         return
-    fields = tuple(replace(field, required=field.name == "id", choices=()) for field in wanted.fields)
-    of_each = wanted._replace(fields=fields, alternatives=(), group_column=None, job_name=None)
+    fields = tuple(
+        replace(field, required=field.name == "id", expected="", choices=()) for field in wanted.fields
+    )
+    of_each = wanted._replace(fields=fields, alternatives=(), group_column=None)
     frames, notes, geometry = [], [], None
     for path in paths:
         with (
             errors_named(path.name),
-            open_table(path, of_each, with_optional_mappings(options, options.column)) as table,
+            open_table(path, of_each, options.sharing([*options.column, *options.value])) as table,
         ):
             batch = table.whole(TableLimits())
             frame = without_objects(standard_frame(table, batch, fields, RunCounts()))

@@ -1,74 +1,69 @@
-"""The tables that come beside the sections, such as a previous lane survey."""
+"""The tables that come beside the sections, such as works or a previous lane survey."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
-
-import orjson
 
 from pavecast.columns import Sections
 from pavecast.errors import InputError
-from pavecast.fields import Field, plain_name
-from pavecast.tables.headers.layout import listed
-from pavecast.tables.headers.vocabulary import header_keys, squashed, vocabulary_of
+from pavecast.fields import Field
+from pavecast.tables.headers.layout import Wanted, listed
+from pavecast.tables.headers.vocabulary import header_of, vocabulary_of
+from pavecast.tables.headers.words import header_keys, squashed
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.table import Table
 
-# Other constants, like a sheet or a survey date, are true of the sections alone.
-_SHARED_CONSTANTS = ("road", "direction")
-_SIDE_CONSTANTS = ("works_date", "year", "cost_per_km")
+# Tables are joined on these, so their constants hold for all.
+_OF_EVERY_TABLE = ("road", "direction")
 
 
 class SideTable(NamedTuple):
-    sections: Sections
-    headers: Sequence[str]
-    mappings: Sequence[str]
+    """`name` is the job's for it, and `title` is put before each of its notes and errors."""
+
+    name: str
+    title: str
+    open: Callable[[Wanted, TableOptions], AbstractContextManager[Table]]
+
+
+class Beside(NamedTuple):
+    """Each name's tables as one, and the options that are left to read the sections."""
+
+    tables: dict[str, Sections]
+    options: TableOptions
     notes: list[str]
 
-    @classmethod
-    def read(cls, table: Table, title: str, limits: TableLimits | None = None) -> "SideTable":
-        sections = table.surveyed(limits).sections
-        notes = table.notes()
-        # Its columns reach no result, so nothing else would show that one was passed over.
-        if unread := [column.header for column in table.reader.reading().columns if column.why == "unread"]:
-            notes.append(f"Columns not read: {listed(unread)}")
-        return cls(sections, table.headers, table.options.column, [f"{title}: {note}" for note in notes])
 
-
-def for_a_side_table(options: TableOptions, fields: tuple[Field, ...]) -> TableOptions:
-    """The user's mappings and codes hold for each table that has those columns."""
-    vocabulary, own_names = vocabulary_of(fields), {field.name for field in fields}
-    taken = {*_SHARED_CONSTANTS, *own_names.intersection(_SIDE_CONSTANTS)}
-    constants = tuple(constant for constant in options.constant if _name_of(constant) in taken)
-    # Only those to its own fields: the surveys' `Date` may be survey_date, and this table's works_date.
-    named = {mapping: vocabulary.field_mapped_by(mapping) for mapping in options.column}
-    mappings = tuple(
-        x for x, field in named.items() if _leaves_unread(x) or (field and field.name in own_names)
+def read_side_tables(
+    given: Iterable[SideTable],
+    fields_by_name: Mapping[str, tuple[Field, ...]],
+    section_fields: Sequence[Field],
+    options: TableOptions,
+    limits: TableLimits | None = None,
+) -> Beside:
+    """A mapping or a code holds for each table that has its field. A constant goes to the sections first."""
+    parts: dict[str, list[Sections]] = {}
+    notes, shared, theirs = list[str](), set[str](), set[str]()
+    for name, title, open_table in given:
+        own = _options_for(fields_by_name[name], section_fields, options)
+        wanted = Wanted(fields_by_name[name], suspects_every_column=True)
+        with errors_named(title), open_table(wanted, own) as table:
+            parts.setdefault(name, []).append(table.surveyed(limits).sections)
+            notes += [f"{title}: {note}" for note in (*table.notes(), *_unread_in(table))]
+        headers, places = header_keys(table.headers), table.reader.layout.places
+        shared |= {mapping for mapping in own.column if squashed(header_of(mapping)) in headers}
+        shared |= {code for code in own.value if code.partition(":")[0].strip() in places}
+        theirs |= {*own.column, *own.constant}
+    if not parts:
+        return Beside({}, options, [])
+    known, taken = vocabulary_of(tuple(section_fields)), {field.name for field in section_fields}
+    options = options.sharing(
+        shared,
+        column=tuple(x for x in options.column if x not in theirs or _unmaps(x) or known.field_mapped_by(x)),
+        constant=tuple(
+            x for x in options.constant if x not in theirs or _field_of(x, section_fields) in taken
+        ),
     )
-    changed = {"column": mappings, "constant": constants, "sheet": None, "survey_date": None}
-    return with_optional_mappings(options.model_copy(update=changed), mappings)
-
-
-def beside_side_tables(
-    options: TableOptions, tables: Mapping[str, Sequence[SideTable]], fields: Sequence[Field]
-) -> tuple[dict[str, Sections], TableOptions, list[str]]:
-    """Each name's tables as one, the options that then read the sections' `fields`, and any notes."""
-    every = [table for several in tables.values() for table in several]
-    if every:
-        theirs = {mapping for table in every for mapping in table.mappings}
-        vocabulary = vocabulary_of(tuple(fields))
-        theirs_alone = {x for x in theirs if not (_leaves_unread(x) or vocabulary.field_mapped_by(x))}
-        ours = tuple(mapping for mapping in options.column if mapping not in theirs_alone)
-        headers = header_keys(header for table in every for header in table.headers)
-        shared = [mapping for mapping in ours if squashed(mapping.rpartition("=")[0]) in headers]
-        constants = tuple(x for x in options.constant if _name_of(x) not in _SIDE_CONSTANTS)
-        options = options.model_copy(update={"column": ours, "constant": constants})
-        options = with_optional_mappings(options, shared) if shared else options
-    return (
-        {name: Sections.stacked([one.sections for one in parts]) for name, parts in tables.items()},
-        options,
-        [note for table in every for note in table.notes],
-    )
+    return Beside({name: Sections.stacked(several) for name, several in parts.items()}, options, notes)
 
 
 @contextmanager
@@ -81,15 +76,28 @@ def errors_named(title: str) -> Iterator[None]:
         raise
 
 
-def _name_of(constant: str) -> str:
-    return plain_name(constant.partition("=")[0])
+def _options_for(
+    fields: tuple[Field, ...], section_fields: Sequence[Field], given: TableOptions
+) -> TableOptions:
+    """Only mappings to its own fields: the surveys' `Date` may be survey_date, and its own works_date."""
+    vocabulary, own = vocabulary_of(fields), {field.name for field in fields}
+    mappings = tuple(x for x in given.column if _unmaps(x) or vocabulary.field_mapped_by(x) in own)
+    takes = own - {field.name for field in section_fields if field.name not in _OF_EVERY_TABLE}
+    constants = tuple(constant for constant in given.constant if _field_of(constant, fields) in takes)
+    changes = {"column": mappings, "constant": constants, "only": (), "sheet": None, "survey_date": None}
+    return given.sharing([*mappings, *constants, *given.value], **changes)
 
 
-def _leaves_unread(mapping: str) -> bool:
+def _unread_in(table: Table) -> list[str]:
+    """Its columns reach no result, so nothing else would show that one was passed over."""
+    unread = [column.header for column in table.reader.reading().columns if column.why == "unread"]
+    return [f"Columns not read: {listed(unread)}"] if unread else []
+
+
+def _field_of(constant: str, fields: Sequence[Field]) -> str | None:
+    meaning = vocabulary_of(tuple(fields)).meaning(constant.partition("=")[0])
+    return meaning and meaning.field.name
+
+
+def _unmaps(mapping: str) -> bool:
     return mapping.rstrip().endswith("=")
-
-
-def with_optional_mappings(options: TableOptions, mappings: Collection[str]) -> TableOptions:
-    """Those of a saved reading may name columns that a table lacks."""
-    saved = options.saved | {"column": [*options.saved.get("column", ()), *mappings]}
-    return options.model_copy(update={"reading": orjson.dumps({"options": saved}).decode()})

@@ -8,10 +8,10 @@ import polars as pl
 from pavecast.checks import check
 from pavecast.columns import Labels
 from pavecast.fields import FIELDS, Field, standard_choice
+from pavecast.tables.batch import Batch
 from pavecast.tables.cells.text import as_text, text_column
 from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.scoring import RunCounts
-from pavecast.tables.section_reader import Batch
 from pavecast.tables.sinks.joining import earlier_names
 from pavecast.tables.table import Table
 
@@ -28,14 +28,21 @@ def standard_frames(
     for chunk in table.chunks:
         yield standard_frame(table, table.reader.read(chunk), EVERY_FIELD.fields, counts)
         show_progress(chunk.fraction_read)
+    table.reader.refuse_if_all_left_out()
 
 
 def standard_frame(table: Table, batch: Batch, fields: Sequence[Field], counts: RunCounts) -> pl.DataFrame:
     # A key may be any text, which its number would lose.
     fields = [field for field in fields if field.name != "id" and not field.is_key]
     names = {field.name for field in fields}
-    read = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.name in names}
-    keys = {x.header: x.meaning.field.name for x in table.reader.places if x.meaning.field.is_key}
+    read = {
+        x.header: x.meaning.field.name
+        for x in table.reader.interpretation.places
+        if x.meaning.field.name in names
+    }
+    keys = {
+        x.header: x.meaning.field.name for x in table.reader.interpretation.places if x.meaning.field.is_key
+    }
     sections = batch.sections
     columns = [] if batch.id_header is None else [batch.kept[batch.id_header].alias("id")]
     as_read = replace(sections, numbers=dict(sections.numbers))

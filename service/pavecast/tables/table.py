@@ -1,22 +1,26 @@
 """Opens a table for reading: a chunk at a time for scoring, or whole for training."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from pavecast.columns import Sections
 from pavecast.errors import InputError, quoted
 from pavecast.fields import LANE_INDICES, Field
+from pavecast.tables.batch import Batch
+from pavecast.tables.formats import Format
 from pavecast.tables.headers.interpretation import interpret
 from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.headers.vocabulary import vocabulary_of
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.section_reader import Batch, SectionReader
+from pavecast.tables.section_reader import SectionReader
 from pavecast.tables.sources.opening import open_source
 from pavecast.tables.sources.source import Chunk, Origin, Source
 
@@ -35,20 +39,32 @@ class Table:
         self.sections_a_row = self.reader.wide.rows_each if self.reader.wide else 1
         self._source = source
         self._notes: list[str] = []
-        needed = {*self.reader.additions.sources, *(place.header for place in self.reader.places)}
         for header, row in source.uncalculated.items():
-            if header in needed or self.reader.wide:
+            if self.reader.interpretation.is_read(header):
                 raise InputError(
                     f"The workbook was never calculated: the formula in row {row:,} of {quoted(header)} "
                     "has no value. Open it in a spreadsheet program, and save it again"
                 )
 
+    @classmethod
+    def opened(
+        cls,
+        file: "io.BufferedReader[Any]",
+        named: Path | Format,
+        wanted: Wanted,
+        options: TableOptions,
+        limits: TableLimits,
+    ) -> Self:
+        """`named` is the file's path, or the format that an upload says it has."""
+        vocabulary = vocabulary_of(wanted.fields, options.column)
+        return cls(open_source(file, named, vocabulary, options, limits), wanted, options)
+
     @property
     def origin(self) -> Origin:
         origin, reader = self._source.origin, self.reader
         numerals = reader.wide.long_names(origin.numerals) if reader.wide else origin.numerals
-        texts = {place.header for place in reader.places if place.meaning.field.kind == "text"}
-        measures = {place.header for place in reader.places} - texts
+        texts = {place.header for place in reader.interpretation.places if place.meaning.field.kind == "text"}
+        measures = {place.header for place in reader.interpretation.places} - texts
         id_header, places = reader.layout.id_header, reader.layout.places
         keys = [id_header] if id_header else [places[name].header for name in _TELLING if name in places]
         return replace(
@@ -71,7 +87,9 @@ class Table:
 
     def whole(self, limits: TableLimits) -> Batch:
         self.hold(limits)
-        return self.reader.read(next(self.chunks))
+        batch = self.reader.read(next(self.chunks))
+        self.reader.refuse_if_all_left_out()
+        return batch
 
     def surveyed(self, limits: TableLimits | None = None) -> Batch:
         """The whole table. A wide report comes a direction at a time, less its unmeasured lanes."""
@@ -92,13 +110,12 @@ class Table:
 @contextmanager
 def open_table(path: Path, wanted: Wanted, options: TableOptions) -> Iterator[Table]:
     """A file, or `-` for standard input."""
-    vocabulary = vocabulary_of(wanted.fields, options.column)
     try:
         file = open(0, "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from None
     with file:
-        yield Table(open_source(file, path, vocabulary, options, TableLimits()), wanted, options)
+        yield Table.opened(file, path, wanted, options, TableLimits())
 
 
 def read_sections(

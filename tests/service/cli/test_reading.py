@@ -85,4 +85,4 @@ def test_a_result_workbook_opens_on_the_answers_and_is_read_again(tmp_path):
     assert (about["Model version"], about["threshold"]) == (pavecast.load("ltpp").card.version, "2.7")
     again = run("convert", out)
     assert len(again.stdout.splitlines()) == 3
-    assert "kipped" not in again.stderr
+    assert "and skipped 'Answers', 'Years', 'Totals', 'About'" in again.stderr

@@ -29,7 +29,7 @@ def slow_upload(service, scratch, rows):
         connection.sendall(
             f"{head}Accept: {XLSX.media_type}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
-        written = wait_for(lambda: [path for path in scratch.glob("*/*/tmp*") if path.stat().st_size])
+        written = wait_for(lambda: [path for path in scratch.glob("*/tmp*") if path.stat().st_size])
         yield psutil.Process(int(written[0].relative_to(scratch).parts[0].split("-")[1]))
 
 

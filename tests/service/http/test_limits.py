@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pavecast import InputError
-from pavecast.http.encodings.json_nesting import check_nesting
+from pavecast.json_tables.parsing import check_nesting
 from pavecast.tables.formats import ARROW_STREAM, PARQUET, XLSX
 from tests.commands import ROOT
 from tests.serving import running, wait_for

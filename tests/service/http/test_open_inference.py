@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pavecast.http.encodings.tensors import InputTensor, binary_texts
+from pavecast.http.inference.tensors import InputTensor, binary_texts
 
 triton = pytest.importorskip("tritonclient.http")
 triton_errors = pytest.importorskip("tritonclient.utils")

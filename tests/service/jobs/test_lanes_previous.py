@@ -85,6 +85,8 @@ def test_a_known_failure_never_passes(last, then, now, years, has_surveyed):
     ("previous", "section"),
     [
         ([measured(1, 3.0, road="b-7")], {}),
+        ([measured(1, 3.0, road="Route 07, to the coast"), measured(1, 1.0, road="A7")], {}),
+        ([measured(1, 3.0, chainage_km=40.0)], {"chainage_km": None}),
         ([measured(1, 3.0, direction=None)], {}),
         ([measured(1, 3.0)], {"direction": None}),
         ([measured(1, 3.0)], {"road": None}),
@@ -107,6 +109,8 @@ def test_a_known_failure_never_passes(last, then, now, years, has_surveyed):
     ],
     ids=[
         "another spelling",
+        "another name with its number",
+        "no chainage now",
         "no direction then",
         "no direction now",
         "no road now",
@@ -154,6 +158,25 @@ def test_recorded_works_let_a_lane_pass_and_allow_for_a_new_surface(previous):
 def test_another_place_or_a_later_survey_is_not_used(change):
     row = lane_1([measured(1, 3.0, **change)], now=1.3)
     assert (row["verdict"], row["basis"]) == ("pass", "condition")
+
+
+def test_a_section_with_no_chainage_passes_where_only_other_roads_failed():
+    previous = [measured(1, 3.0, road="B8"), measured(1, 1.0)]
+    assert lane_1(previous, now=1.3, chainage_km=None)["verdict"] == "pass"
+    assert lane_1(previous, now=1.3, chainage_km=None, road=None)["verdict"] == "needs_survey"
+
+
+def test_an_unread_column_that_may_hold_a_limited_index_stops_the_run():
+    section = table(PLACE | OTHER_INDICES | {"iri_m_km": 1.3})
+    previous = table(PLACE | OTHER_INDICES | {"lane": 1, "Ride": 3.0, "Crew": "A"})
+
+    def verdict(**options):
+        return MODEL.lanes(section, previous=previous, **options)["verdict"][0]
+
+    with pytest.raises(InputError, match="'Ride' was not read, and may be iri_m_km"):
+        verdict(limit_iri_m_km=2.7)
+    assert verdict(limit_iri_m_km=2.7, column="Ride=iri_m_km") == "needs_survey"
+    assert verdict(limit_iri_m_km=2.7, column="Ride=") == verdict(limit_rut_mm=30) == "pass"
 
 
 def test_the_latest_survey_counts_with_the_surveyed_lane_of_its_own_time():

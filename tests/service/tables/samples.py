@@ -7,9 +7,7 @@ import xlsxwriter
 from pavecast.fields import FIELDS
 from pavecast.tables.formats import CSV
 from pavecast.tables.headers.layout import Wanted
-from pavecast.tables.headers.vocabulary import vocabulary_of
 from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.sources.opening import open_source
 from pavecast.tables.table import Table
 
 EVERYTHING = Wanted(tuple(FIELDS.values()))
@@ -29,13 +27,8 @@ A7,1100,1150,10.3,20.3,10.4,20.4,2400,630,630,Under Maintenance,630,5,6,,8
 
 def table_of(content, form=CSV, wanted=EVERYTHING, **options):
     content = content.encode() if isinstance(content, str) else content
-    options = TableOptions.of(options)
-    vocabulary = vocabulary_of(wanted.fields, options.column)
-    return Table(
-        open_source(io.BufferedReader(io.BytesIO(content)), form, vocabulary, options, TableLimits()),
-        wanted,
-        options,
-    )
+    file = io.BufferedReader(io.BytesIO(content))
+    return Table.opened(file, form, wanted, TableOptions.of(options), TableLimits())
 
 
 def read(content, form=CSV, **options):

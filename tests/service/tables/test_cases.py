@@ -14,10 +14,9 @@ import pavecast
 from pavecast.errors import InputError, LimitError
 from pavecast.fields import standard_choice
 from pavecast.tables.formats import PARQUET
-from pavecast.tables.options import TableLimits, TableOptions
-from pavecast.tables.uploads import read_upload
+from pavecast.tables.options import TableLimits
 from tests.commands import pavecast as run
-from tests.service.tables.samples import EVERYTHING, errors, read, table_of, values, workbook
+from tests.service.tables.samples import read, table_of, values, workbook
 
 CASES = Path(__file__).with_name("cases")
 MILE_KM = 1.609344
@@ -223,7 +222,9 @@ def test_hpms_needs_no_options_and_another_item_is_no_roughness():
         (2.2 * MILE_KM, 0.1 * MILE_KM, 27 / 63.36)
     )
     rutting = b"12/31/2020|99|0010000NB|4.0|4.1|RUTTING|0.2||7/2020|\n"
-    assert errors(case("hpms-submittal.csv") + rutting)[-1] == "this row: is an HPMS item other than IRI"
+    mixed = table_of(case("hpms-submittal.csv") + rutting)
+    assert mixed.surveyed().sections.number("iri_m_km").tolist() == table["iri_m_km"].to_list()
+    assert "Left out 1 of the rows, and read only those with 'DataItem' 'IRI'" in mixed.notes()
 
 
 def test_what_was_not_read_is_listed_and_its_codes_can_be_mapped():
@@ -381,9 +382,7 @@ def test_a_value_that_rows_share_counts_in_each(cell):
     pl.DataFrame({"age_years": 3, "extra": [cell] * 1000}).write_parquet(file)
     assert len(file.getvalue()) < 50_000
     with pytest.raises(LimitError):
-        read_upload(
-            file.getvalue(), PARQUET, EVERYTHING, TableOptions(), TableLimits(unpacked_bytes=5_000_000)
-        )
+        table_of(file.getvalue(), PARQUET).whole(TableLimits(unpacked_bytes=5_000_000))
 
 
 def test_quotes_that_never_close_lose_no_row():

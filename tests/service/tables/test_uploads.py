@@ -10,37 +10,42 @@ import pytest
 
 import pavecast
 from pavecast.errors import InputError, LimitError
-from pavecast.tables.formats import ARROW_FILE, ARROW_STREAM, CSV, FORMATS, GEOJSON, JSON_LINES, PARQUET, XLSX
-from pavecast.tables.headers.layout import Wanted
+from pavecast.tables.formats import (
+    ARROW_FILE,
+    ARROW_STREAM,
+    CSV,
+    FORMATS,
+    GEOJSON,
+    JSON_LINES,
+    PARQUET,
+    XLSX,
+    SentFile,
+)
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.sinks.run_description import RunDescription
-from pavecast.tables.uploads import read_upload, write_results
+from pavecast.tables.uploads import Upload, write_results
 from tests.service.tables.samples import SECTIONS, workbook_of
 
 LAOS = pavecast.load("laos")
 ROOMY = TableLimits()
-FOR_IRI = Wanted(LAOS.job("iri").fields, LAOS.job("iri").alternatives)
 SECTION = {"surface": "ac", "age_years": 5, "cumulative_esal": 100_000}
 
 
+def uploaded(content, form, limits=ROOMY, job_name="iri", **options):
+    file = SentFile("sections", content.encode() if isinstance(content, str) else content, form)
+    job = LAOS.job(job_name)
+    return Upload([file], job, job.options(), TableOptions.of(options), limits)
+
+
 def answer(content, form, wanted_form, job_name="iri", **options):
-    job, options = LAOS.job(job_name), TableOptions.of(options)
-    upload = read_upload(
-        content.encode() if isinstance(content, str) else content,
-        form,
-        Wanted.by(job, job.options()),
-        options,
-        ROOMY,
+    upload, job, file = (
+        uploaded(content, form, job_name=job_name, **options),
+        LAOS.job(job_name),
+        io.BytesIO(),
     )
-    results, file = job.run(upload.sections, job.options()), io.BytesIO()
-    write_results(
-        [(None, results)],
-        file,
-        wanted_form,
-        upload,
-        options,
-        RunDescription(LAOS.card, job, job.options(), None),
-    )
+    parts = [(None, job.run(upload.batch.sections, job.options()))]
+    report = RunDescription(LAOS.card, job, job.options(), None)
+    write_results(parts, file, wanted_form, upload, TableOptions.of(options), report)
     return file.getvalue()
 
 
@@ -79,7 +84,7 @@ def test_a_table_with_no_rows_is_answered(form, job_name):
     if form is GEOJSON:
         assert orjson.loads(content)["features"] == []
     elif form is not JSON_LINES:
-        upload = read_upload(content, form, FOR_IRI, TableOptions(), ROOMY)
+        upload = uploaded(content, form).batch
         assert (upload.kept.height, "error" in upload.kept.columns) == (0, True)
 
 
@@ -177,9 +182,9 @@ def test_csv_text_that_a_spreadsheet_would_run_is_escaped():
 @pytest.mark.parametrize("form", FORMATS.values(), ids=FORMATS)
 def test_too_many_rows_are_refused(form):
     content = answer(SECTIONS, CSV, form)
-    assert read_upload(content, form, FOR_IRI, TableOptions(), TableLimits(rows=2)).sections.size == 2
+    assert uploaded(content, form, TableLimits(rows=2)).batch.sections.size == 2
     with pytest.raises(LimitError, match="more than 1 rows"):
-        read_upload(content, form, FOR_IRI, TableOptions(), TableLimits(rows=1))
+        uploaded(content, form, TableLimits(rows=1))
 
 
 LONG_NOTES = pa.Table.from_pylist([SECTION | {"note": "x" * 20_000}] * 100)
@@ -189,7 +194,7 @@ def test_a_workbook_whose_shared_text_unpacks_past_the_limit_is_refused():
     content = workbook_of([[*SECTION, "note"], *(row.values() for row in LONG_NOTES.to_pylist())])
     assert len(content) < 100_000
     with pytest.raises(LimitError, match="unpacks"):
-        read_upload(content, XLSX, FOR_IRI, TableOptions(), TableLimits(unpacked_bytes=1_000_000))
+        uploaded(content, XLSX, TableLimits(unpacked_bytes=1_000_000))
 
 
 @pytest.mark.parametrize(
@@ -199,4 +204,4 @@ def test_a_cut_upload_is_refused(form):
     content = answer(SECTIONS, CSV, form)
     for length in (0, 3, 20, len(content) // 2, len(content) - 30):
         with pytest.raises(InputError):
-            read_upload(content[:length], form, FOR_IRI, TableOptions(), ROOMY)
+            uploaded(content[:length], form, ROOMY)

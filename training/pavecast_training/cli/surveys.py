@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pavecast.cli.side_files import RecordFiles, read_side_files
+from pavecast.cli.side_files import RecordFiles, side_tables_in
 from pavecast.columns import Sections
 from pavecast.fields import FIELDS, Field
 from pavecast.history.side_records import SIDE_TABLES, SideRecords
@@ -12,7 +12,7 @@ from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.options import TableOptions
 from pavecast.tables.several import read_surveys
-from pavecast.tables.side_tables import beside_side_tables
+from pavecast.tables.side_tables import read_side_tables
 from pavecast.tables.table import print_notes
 from pavecast.wear import INDICES
 from pavecast_training.synthetic import SYNTHETIC_FIELD
@@ -26,8 +26,7 @@ def joined_surveys(
     by: str | None = None,
 ) -> Sections:
     """Not yet checked. What did not join goes to standard error."""
-    side_tables = read_side_files(records.by_name(), SIDE_TABLES, options)
-    tables, options, notes = beside_side_tables(options, side_tables, fields)
+    tables, options, notes = read_side_tables(side_tables_in(records.by_name()), SIDE_TABLES, fields, options)
     fields = [replace(x, required=False) if records.works and x.name == "surface" else x for x in fields]
     indices = tuple(field.name for field in fields if field.name in INDICES)
     needs = (indices, *[("id",)] * bool(tables))

@@ -13,15 +13,14 @@ from litestar.params import FromPath
 from pavecast.errors import InputError, UnknownModelError, quoted
 from pavecast.fuzzy.descriptor import descriptor_file
 from pavecast.http.descriptions.openapi import openapi_document
-from pavecast.http.descriptions.schemas import job_description
 from pavecast.http.gateway import metrics as prometheus
 from pavecast.http.inference import v2
-from pavecast.http.inference.endpoints import Endpoint, Endpoints
-from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
-from pavecast.http.inference.v1 import JsonRequest
+from pavecast.http.inference.calls import SMALL_BODY_BYTES, Call
+from pavecast.http.inference.decoding import JsonBody
+from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.replies import JSON
 from pavecast.jobs.rules import explain
-from pavecast.units import name_in, unit_in_words, units_of
+from pavecast.json_tables.schemas import job_description
 
 # Routes with this option need no key.
 OPEN = {"open": True}
@@ -65,7 +64,8 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
     @get("/v1/models/{name:str}")
     async def card(name: FromPath[str]) -> Json:
         model = endpoints.model(name)
-        jobs = {job: _described(endpoints.get(name, job)) for job in model.job_names}
+        served = {job: endpoints.get(name, job) for job in model.job_names}
+        jobs = {job: job_description(one.job, one.reader.fields.values()) for job, one in served.items()}
         return model.card.model_dump(mode="json") | {"jobs": jobs, "has_report": bool(model.bundle.report)}
 
     @get("/v1/models/{name:str}/report")
@@ -89,10 +89,10 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
         jobs = endpoints.model(name).job_names
         job = request.query_params.get("job", "forecast" if jobs == ("forecast",) else "iri")
         endpoint = endpoints.get(name, job[:40])
-        asked = JsonRequest(endpoint, Call(name, job, await request.body(), b""))
+        asked = JsonBody(endpoint, Call(name, job), await request.body())
         if asked.options or job == "lanes":
             raise InputError("This route takes sections, and no options but ?job=iri or ?job=forecast")
-        return {"model": endpoint.stamp, "explanations": explain(endpoint.job, asked.sections()[0])}
+        return {"model": endpoint.stamp, "explanations": explain(endpoint.job, asked.request().sections)}
 
     document = cache(lambda: orjson.dumps(openapi_document(endpoints)))
 
@@ -101,17 +101,6 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
         return Response(document(), media_type=JSON)
 
     return [listing, card, report, fuzzy_system, rules, schema]
-
-
-def _described(endpoint: Endpoint) -> Json:
-    """With `readings`: each name that the option `column` can give a header, in each of the field's units."""
-    fields = endpoint.reader.fields.values()
-    readings = [
-        {"name": name_in(field, unit), "field": field.name, "unit": unit_in_words(field, unit) or None}
-        for field in fields
-        for unit in units_of(field)
-    ]
-    return job_description(endpoint) | {"readings": readings}
 
 
 def open_inference_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:

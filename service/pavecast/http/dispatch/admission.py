@@ -3,41 +3,54 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO, Any
 
 from pavecast.errors import LimitError
-from pavecast.http.inference.requests import SMALL_BODY_BYTES
+from pavecast.http.inference.calls import SMALL_BODY_BYTES
 from pavecast.http.replies import HttpError, no_scratch_room
 from pavecast.http.settings import MEGABYTE, Settings
 
 _MOST_IN_MEMORY_BYTES, _PIECE_BYTES = 48 * MEGABYTE, 1 << 20
+_BUSY = "The service is busy; try again in a moment"
 
 
 class ClientLeftError(Exception):
     """The connection closed before the answer."""
 
 
+@dataclass(slots=True)
+class Capacity:
+    """What one worker holds now. Small bodies count no bytes, so large ones cannot crowd them out."""
+
+    settings: Settings
+    requests: int = 0
+    bytes: int = 0
+
+
 class Spool:
     """A body or an answer. What the worker has no memory for waits in a file that has no name."""
 
-    def __init__(self, large_ones: set["Spool"]) -> None:
-        self.size = self._memory_bytes = 0
-        self._large_ones, self._pieces = large_ones, list[bytes]()
+    def __init__(self, capacity: Capacity) -> None:
+        self.size = self.held_bytes = 0
+        self._capacity, self._pieces = capacity, list[Any]()
         self._file: IO[bytes] | None = None
 
-    def write(self, piece: bytes) -> None:
+    def hold(self, byte_count: int) -> None:
+        """Count this much against the capacity from now on, whether or not it fits."""
+        self._capacity.bytes += byte_count - self.held_bytes
+        self.held_bytes = byte_count
+
+    def write(self, piece: bytes | bytearray) -> None:
         self.size += len(piece)
-        if is_large := self.size > SMALL_BODY_BYTES:
-            self._large_ones.add(self)
-        held_bytes = sum(spool._memory_bytes for spool in list(self._large_ones)) if is_large else 0
-        if self._file is None and held_bytes + len(piece) <= _MOST_IN_MEMORY_BYTES:
-            self._pieces.append(piece)
-            self._memory_bytes += len(piece)
-            return
+        if self.size > SMALL_BODY_BYTES:
+            self.hold(self.size)
+        if self._file is None and (not self.held_bytes or self._capacity.bytes <= _MOST_IN_MEMORY_BYTES):
+            return self._pieces.append(piece)
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
             self._file.write(piece)
-            self._file.flush()
+            return self._file.flush()
         except OSError:
             raise no_scratch_room() from None
 
@@ -52,52 +65,40 @@ class Spool:
         if self._file:
             with suppress(OSError):
                 self._file.close()
-        self._large_ones.discard(self)
-        self._pieces, self._file, self.size, self._memory_bytes = [], None, 0, 0
-
-
-class Capacity:
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.spools = settings, set[Spool]()
-        self.requests = self.bytes = 0
+        self.hold(0)
+        self._pieces, self._file, self.size = [], None, 0
 
 
 class Admission:
-    """One request's share of the capacity. Small bodies are free, so large ones cannot crowd them out."""
+    """One request's share of the capacity, for as long as it is entered."""
 
     def __init__(self, capacity: Capacity) -> None:
-        if capacity.requests >= capacity.settings.max_requests:
-            raise _busy()
-        capacity.requests += 1
-        self._capacity, self._bytes = capacity, 0
-        self.body, self.answer = Spool(capacity.spools), Spool(capacity.spools)
+        self._capacity, self.body, self.answer = capacity, Spool(capacity), Spool(capacity)
 
-    def release(self) -> None:
+    def __enter__(self) -> "Admission":
+        if self._capacity.requests >= self._capacity.settings.max_requests:
+            raise HttpError(503, _BUSY)
+        self._capacity.requests += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
         self._capacity.requests -= 1
-        self._capacity.bytes -= self._bytes
-        if self.answer.size or self.body.size > SMALL_BODY_BYTES:
+        if self.answer.size or self.body.held_bytes:
             self.body.clear()
             self.answer.clear()
 
-    def hold(self, byte_count: int) -> None:
-        """Count this much as held from now on, whether or not it fits."""
-        self._capacity.bytes += byte_count - self._bytes
-        self._bytes = byte_count
-
     def require_room(self, byte_count: int) -> None:
         """A request that is alone always fits."""
-        others = self._capacity.bytes - self._bytes
+        others = self._capacity.bytes - self.body.held_bytes
         if others and others + byte_count > self._capacity.settings.max_buffered_mb * MEGABYTE:
-            raise _busy()
+            raise HttpError(503, _BUSY)
 
     async def read_body(self, declared_bytes: int, receive: Any) -> None:
+        """Only bytes that have come are counted, so a stalled client reserves nothing."""
         self._check(declared_bytes)
         while (message := await receive())["type"] == "http.request":
             self._check(self.body.size + len(message["body"]))
             self.body.write(message["body"])
-            # Only bytes that have come are counted, so a stalled client reserves nothing.
-            if self.body.size > SMALL_BODY_BYTES:
-                self.hold(self.body.size)
             if not message["more_body"]:
                 return
         raise ClientLeftError
@@ -109,7 +110,3 @@ class Admission:
             )
         if body_bytes > SMALL_BODY_BYTES:
             self.require_room(body_bytes)
-
-
-def _busy() -> HttpError:
-    return HttpError(503, "The service is busy; try again in a moment")

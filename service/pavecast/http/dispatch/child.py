@@ -1,4 +1,4 @@
-"""The process that answers a runner's calls. It sends each answer in pieces, then its `Reply`."""
+"""The process that answers a runner's calls. It sends each answer's body in pieces, then its `Reply`."""
 
 import errno
 import gc
@@ -6,34 +6,29 @@ import io
 import multiprocessing
 import os
 import pickle
-import shutil
 import signal
 import socket
+import struct
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
-from typing import Any, BinaryIO, cast
+from contextlib import suppress
+from typing import Any, BinaryIO
 
 from pavecast.errors import PavecastError
 from pavecast.http.gateway.logs import failure, log
-from pavecast.http.inference.answering import read, unpack
+from pavecast.http.inference.calls import Call
+from pavecast.http.inference.decoding import decode
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.inference.requests import Call
 from pavecast.http.replies import Reply, no_scratch_room, refusal
+from pavecast.scratch import remove_scratch
 from pavecast.tables.formats import XLSX
 
 EXIT_CRASHED = 70
-_PIECE_BYTES = 1 << 20
+PIECE_BYTES = 1 << 20
+# Before each message to the worker: whether it is the last, which is pickled, and its length.
+HEAD = struct.Struct("<?I")
 # In plain result rows, about half a second's worth. A workbook takes far longer to write than the rest.
 _MOST_QUICK_WORK, _WORK_OF_A_WORKBOOK = 100_000, 50
-
-
-def pipe_of(connection: socket.socket) -> BinaryIO:
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _PIECE_BYTES)
-    return cast(BinaryIO, connection.makefile("rwb"))
 
 
 def serve(connection: socket.socket, quick: bool) -> None:
@@ -47,34 +42,25 @@ def serve(connection: socket.socket, quick: bool) -> None:
         # Waking polars' other threads takes longer than a small table does.
         os.environ["POLARS_MAX_THREADS"] = "1"
     with suppress(EOFError, ConnectionError):
-        endpoints = Endpoints(*pickle.load(pipe := pipe_of(connection)))
+        endpoints = Endpoints(*pickle.load(pipe := connection.makefile("rwb")))
         while True:
             call, size = pickle.load(pipe)
-            call.body = pipe.read(size)
-            with _scratch_folder(), io.BufferedWriter(_Pieces(pipe), _PIECE_BYTES // 4) as out:
-                reply = _answer(endpoints, call, out, quick)
-            pickle.dump(reply, pipe)
+            with io.BufferedWriter(_Pieces(pipe), PIECE_BYTES // 4) as out:
+                last = pickle.dumps(_answer(endpoints, call, pipe, size, out, quick))
+            pipe.writelines([HEAD.pack(True, len(last)), last])
             pipe.flush()
 
 
-def remove_scratch(pid: int) -> None:
-    with suppress(OSError):
-        folder = Path(tempfile.gettempdir())
-        for path in (
-            [folder]
-            if pid == os.getpid() and _prefix(pid) in folder.name
-            else folder.glob(f"{_prefix(pid)}*")
-        ):
-            shutil.rmtree(path, ignore_errors=True)
-
-
-def _answer(endpoints: Endpoints, call: Call, out: BinaryIO, quick: bool) -> Reply | None:
+def _answer(
+    endpoints: Endpoints, call: Call, pipe: Any, size: int, out: BinaryIO, quick: bool
+) -> Reply | None:
+    """None if it is too much for this process."""
     try:
-        limits = endpoints.settings.table_limits
-        if not unpack(call, limits.unpacked_bytes):
-            limits.check_bytes(limits.unpacked_bytes + 1)
-        request = read(endpoints, call)
-        if quick and request.work * (_WORK_OF_A_WORKBOOK if call.wanted == XLSX else 1) > _MOST_QUICK_WORK:
+        request = decode(endpoints, call, _body(endpoints, call, pipe.read(size)))
+        if (
+            quick
+            and request.work * (_WORK_OF_A_WORKBOOK if call.formats.wanted == XLSX else 1) > _MOST_QUICK_WORK
+        ):
             return None
         return request.answer_into(out)
     except MemoryError:
@@ -88,8 +74,15 @@ def _answer(endpoints: Endpoints, call: Call, out: BinaryIO, quick: bool) -> Rep
         sys.exit(EXIT_CRASHED)
 
 
+def _body(endpoints: Endpoints, call: Call, sent: bytes) -> bytes:
+    limits = endpoints.settings.table_limits
+    if (body := call.unpacked(sent, limits.unpacked_bytes)) is not sent:
+        limits.check_bytes(len(body))
+    return body
+
+
 class _Pieces(io.RawIOBase):
-    def __init__(self, pipe: BinaryIO) -> None:
+    def __init__(self, pipe: Any) -> None:
         self._pipe, self._size = pipe, 0
 
     def writable(self) -> bool:
@@ -99,24 +92,10 @@ class _Pieces(io.RawIOBase):
         return self._size
 
     def write(self, content: Any) -> int:
-        piece = memoryview(content)[:_PIECE_BYTES].toreadonly()
-        pickle.dump(pickle.PickleBuffer(piece), self._pipe, protocol=5)
+        piece = memoryview(content)[:PIECE_BYTES]
+        self._pipe.writelines([HEAD.pack(False, len(piece)), piece])
         self._size += len(piece)
         return len(piece)
-
-
-def _prefix(pid: int) -> str:
-    return f"pavecast-{pid}-"
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[None]:
-    """Libraries put their files there, where the worker can find them if it ends this process."""
-    with ExitStack() as stack:
-        with suppress(OSError):
-            tempfile.tempdir = stack.enter_context(tempfile.TemporaryDirectory(prefix=_prefix(os.getpid())))
-            stack.callback(setattr, tempfile, "tempdir", str(Path(tempfile.tempdir).parent))
-        yield
 
 
 def _end_with_the_worker() -> None:

@@ -5,18 +5,16 @@ from collections.abc import Awaitable
 from typing import Any
 
 from pavecast.errors import LimitError, PavecastError
-from pavecast.http.dispatch import media
 from pavecast.http.dispatch.admission import Admission, Capacity, ClientLeftError, Spool
 from pavecast.http.dispatch.runners import Runner
-from pavecast.http.dispatch.sharing import SharedCalls
+from pavecast.http.dispatch.sharing import SharedCalls, can_share
 from pavecast.http.gateway.metrics import Metrics
-from pavecast.http.inference.answering import read, unpack
+from pavecast.http.inference.calls import SMALL_BODY_BYTES, Call
+from pavecast.http.inference.decoding import JsonBody, decode
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.inference.requests import SMALL_BODY_BYTES, Call
-from pavecast.http.inference.v1 import JsonRequest
-from pavecast.http.inference.v2 import JSON_LENGTH_HEADER
 from pavecast.http.replies import HttpError, Reply, refusal
 from pavecast.http.settings import MEGABYTE
+from pavecast.model import PLAN
 
 # In plain result rows: a few milliseconds, so that other requests hardly wait.
 _MOST_WORK_ON_THE_LOOP = 4000
@@ -37,41 +35,40 @@ class Predictor:
 
     async def __call__(self, model: str, job: str | None, scope: Any, receive: Any, send: Any) -> None:
         """Answer one request for `job`, or an Open Inference request if that is None."""
-        scope["model"], admission = model, None
+        scope["model"], headers = model, scope["header_map"]
         try:
-            call = _call(model, job, scope)
-            admission = Admission(self._capacity)
-            await admission.read_body(int(scope["header_map"].get(b"content-length", 0)), receive)
-            if answered := self._answer_here(call, admission.body):
-                await self._send(answered if isinstance(answered, Reply) else await answered, send)
-            else:
-                await _unless_the_client_leaves(self._answer_in_a_child(call, admission, send), receive)
+            if scope["method"] != "POST":
+                raise HttpError(405, "Use POST", ((b"allow", b"POST"),))
+            call = Call.of(model, job, scope["query_string"], headers)
+            with Admission(self._capacity) as admission:
+                await admission.read_body(int(headers.get(b"content-length", 0)), receive)
+                if answered := self._answer_here(call, admission.body):
+                    await self._send(answered if isinstance(answered, Reply) else await answered, send)
+                else:
+                    await _unless_the_client_leaves(self._answer_in_a_child(call, admission, send), receive)
         except PavecastError as error:
             await self._send(refusal(error, open_inference=job is None), send)
         except ClientLeftError:
             pass
-        finally:
-            if admission:
-                admission.release()
 
-    def _answer_here(self, call: Call, body: Spool) -> Reply | Awaitable[Reply] | None:
-        if call.sent or call.wanted or body.size > SMALL_BODY_BYTES:
+    def _answer_here(self, call: Call, sent: Spool) -> Reply | Awaitable[Reply] | None:
+        if call.formats.sent or call.formats.wanted or call.job == PLAN or sent.size > SMALL_BODY_BYTES:
             return None
-        call.body, compression = b"".join(body), call.compression
-        if unpack(call, SMALL_BODY_BYTES):
-            request = read(self._endpoints, call)
-            if isinstance(request, JsonRequest) and request.can_share:
-                return self._shared.answer(request)
-            if request.work <= _MOST_WORK_ON_THE_LOOP:
-                return request.answer()
-        call.body, call.compression = b"", compression
-        return None
+        if len(body := call.unpacked(b"".join(sent), SMALL_BODY_BYTES)) > SMALL_BODY_BYTES:
+            return None
+        if call.job is None:
+            request = decode(self._endpoints, call, body)
+        elif can_share(parsed := JsonBody(self._endpoints.get(call.model, call.job), call, body)):
+            return self._shared.answer(parsed)
+        else:
+            request = parsed.request()
+        return request.answer() if request.work <= _MOST_WORK_ON_THE_LOOP else None
 
     async def _answer_in_a_child(self, call: Call, admission: Admission, send: Any) -> None:
-        is_small = admission.body.size <= _LARGEST_QUICK_BODY_BYTES
+        is_small = admission.body.size <= _LARGEST_QUICK_BODY_BYTES and call.job != PLAN
         if not (reply := await self._quick.answer(call, admission) if is_small else None):
             admission.require_room(held_bytes := max(admission.body.size, _LEAST_HELD_BYTES))
-            admission.hold(held_bytes)
+            admission.body.hold(held_bytes)
             reply = await self._large.answer(call, admission)
         if not reply:
             limits = self._capacity.settings
@@ -80,7 +77,6 @@ class Predictor:
                 f"{limits.max_rows:,} sections, or fewer large ones; split it, or use the command line"
             )
         admission.body.clear()
-        admission.hold(admission.answer.size)
         await self._send(reply, send, None if reply.body else admission.answer)
 
     async def _send(self, reply: Reply, send: Any, spooled: Spool | None = None) -> None:
@@ -107,22 +103,3 @@ async def _unless_the_client_leaves(work: Awaitable[None], receive: Any) -> None
             await asyncio.wait([working])
     if not working.cancelled():
         working.result()
-
-
-def _call(model: str, job: str | None, scope: Any) -> Call:
-    """All that can be refused before the body is read."""
-    if scope["method"] != "POST":
-        raise HttpError(405, "Use POST", ((b"allow", b"POST"),))
-    headers = scope["header_map"]
-    call = Call(model, job, b"", scope["query_string"])
-    if coding := headers.get(b"content-encoding"):
-        call.compression = media.compression(coding)
-    if job is not None:
-        call.sent, call.wanted, call.charset, call.boundary = media.formats(
-            headers.get(b"content-type", b""), headers.get(b"accept", b"")
-        )
-    elif (length := headers.get(JSON_LENGTH_HEADER)) is not None:
-        if not (length.isdigit() and len(length) < 18):
-            raise HttpError(400, "Inference-Header-Content-Length must be a number of bytes")
-        call.json_length = int(length)
-    return call

@@ -1,1 +1,1 @@
-"""From a request's bytes to a reply's. Nothing here waits, so it runs on the loop, a thread or a process."""
+"""Reads a call, runs its job and writes the answer, with the same code in any process."""

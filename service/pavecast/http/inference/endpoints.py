@@ -12,9 +12,9 @@ import pydantic_core
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.errors import BundleError, InputError, LimitError, UnknownModelError, quoted
-from pavecast.http.encodings.json_sections import JsonReader
 from pavecast.http.settings import Settings
 from pavecast.jobs.contract import Job, Options
+from pavecast.json_tables.sections import JsonReader
 from pavecast.model import PLAN, Model
 from pavecast.options import parse_options, refuse_unknown
 from pavecast.tables.options import TableOptions

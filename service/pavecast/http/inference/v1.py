@@ -1,261 +1,136 @@
-"""Requests under /v1: sections as JSON or as a file, and the answer in any of the same formats."""
+"""Answers under /v1: as JSON or as a file, for a job or for a works programme."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, BinaryIO
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+import numpy as np
 
 from pavecast.checks import check
-from pavecast.columns import Codes, Labels, Sections
-from pavecast.errors import InputError
-from pavecast.http.encodings import json_results
-from pavecast.http.encodings.form_files import FormFile, form_files
-from pavecast.http.encodings.json_nesting import check_nesting
-from pavecast.http.encodings.json_results import Ids, Part, as_list, dump
-from pavecast.http.encodings.json_sections import parse_json, take_table
-from pavecast.http.inference.endpoints import Endpoint
-from pavecast.http.inference.requests import Call, Request
-from pavecast.http.inference.tally import Tally
+from pavecast.http.inference.requests import Request
 from pavecast.http.replies import Reply
-from pavecast.tables.formats import GEOJSON, JSON_LINES, XLSX, Format
-from pavecast.tables.options import TableOptions
+from pavecast.jobs.contract import Summary, SummaryTable
+from pavecast.json_tables.results import Part, as_list, as_lists, dump, write_columns, write_rows
+from pavecast.tables.formats import CSV, XLSX
 
 if TYPE_CHECKING:
-    from pavecast.tables.section_reader import Batch
+    from pavecast.jobs.plan.job import PlanJob
+    from pavecast.jobs.plan.options import PlanOptions
 
-_MOST_ROWS_SHARING_A_CALL, _MOST_WORK_SHARING_A_CALL = 32, 200
 _LONGEST_NOTES_HEADER = 2000
 
 
-class V1Request(Request):
-    wanted: Format | None
-    layout = "rows"
-    upload: "Batch | None" = None
-    # Those that came as files.
-    side_tables: Mapping[str, Sections] = MappingProxyType({})
+def write_json(request: Request, out: BinaryIO) -> Reply:
+    delivery, endpoint = request.choices.delivery, request.endpoint
+    summary = request.job.summary(request.choices.job) if delivery.summary or delivery.plan else None
+    parts = request.parts(summary) if delivery.yearly else map(Part.without_years, request.parts(summary))
+    out.write(b'{"model":%b,"predictions":' % dump(endpoint.stamp))
+    if (delivery.layout or request.layout) == "rows":
+        write_rows(out, parts, endpoint.whole_numbers)
+    else:
+        write_columns(out, list(parts), endpoint.whole_numbers, errors=delivery.on_error == "row")
+    for name, value in _beside_the_predictions(request, summary):
+        out.writelines([b',"%b":' % name.encode(), dump(value)])
+    out.write(b"}")
+    return Reply()
 
-    def encode(self, sections: Sections, parts: Iterator[Part], out: BinaryIO) -> Reply:
-        delivery, endpoint = self.choices.delivery, self.endpoint
-        if delivery.summary or delivery.plan or self.wanted == XLSX:
-            self.summary = self.job.summary(self.choices.job)
-        if self.wanted is not None:
-            return self._as_table(self.wanted, parts, out)
-        parts = parts if delivery.yearly else map(_without_years, parts)
-        out.write(b'{"model":%b,"predictions":' % dump(endpoint.stamp))
-        if (delivery.layout or self.layout) == "rows":
-            json_results.write_rows(out, parts, endpoint.whole_numbers)
-        else:
-            json_results.write_columns(
-                out, list(parts), endpoint.whole_numbers, errors=delivery.on_error == "row"
-            )
-        for name, value in self._beside_the_predictions(sections):
-            out.writelines([b',"%b":' % name.encode(), dump(value)])
-        out.write(b"}")
-        return Reply()
 
-    def _beside_the_predictions(self, sections: Sections) -> Iterator[tuple[str, Any]]:
-        delivery = self.choices.delivery
-        if self.summary:
-            yield "plan" if delivery.plan else "summary", self.summary.rows()
-            if self.job.name == "lanes":
-                yield "plan_totals", self.summary.rows(whole_network=True)
-            elif self.choices.job.group_column:
-                yield "network_summary", self.summary.rows(whole_network=True)
-        if delivery.echo:
-            check(sections, self.job.fields)
-            numbers = {} if self.row_numbers is None else {"row": as_list(self.row_numbers)}
-            yield "sections", numbers | self._as_read(sections)
-            if self.surveys is not None:
-                yield "surveys", self._as_read(self.surveys.take(~self.surveys.faults.failed))
-            if self.upload is not None:
-                yield from self._only_in_files(self.upload)
-        if (notes := self._notes()) or self.upload is not None:
-            yield "notes", notes
-        if self.upload is not None:
-            yield "reading", self.upload.reading().as_data()
-
-    def _only_in_files(self, upload: "Batch") -> Iterator[tuple[str, Any]]:
-        from pavecast.tables.uploads import shapes_of
-
-        if shapes := shapes_of(upload, self.choices.table):
+def _beside_the_predictions(request: Request, summary: Summary | None) -> Iterator[tuple[str, Any]]:
+    delivery, upload, fields = request.choices.delivery, request.upload, request.endpoint.reader.fields
+    if summary:
+        yield "plan" if delivery.plan else "summary", summary.rows()
+        if request.job.name == "lanes":
+            yield "plan_totals", summary.rows(whole_network=True)
+        elif request.choices.job.group_column:
+            yield "network_summary", summary.rows(whole_network=True)
+    if delivery.echo:
+        check(request.sections, request.job.fields)
+        numbers = {} if request.row_numbers is None else {"row": as_list(request.row_numbers)}
+        yield "sections", numbers | as_lists(request.sections, fields)
+        if request.surveys is not None:
+            yield "surveys", as_lists(request.surveys.take(~request.surveys.faults.failed), fields)
+        if upload and (shapes := upload.shapes()):
             yield "geometry", shapes
-        good = {name: table.take(~table.faults.failed) for name, table in self.side_tables.items()}
-        if good:
-            columns = {name: table.labels | table.numbers for name, table in good.items()}
+        if upload and upload.side_tables:
             yield (
                 "side_tables",
-                {name: {k: as_list(x) for k, x in own.items()} for name, own in columns.items()},
+                {name: as_lists(x.take(~x.faults.failed)) for name, x in upload.side_tables.items()},
             )
+    if (notes := _notes(request, summary)) or upload:
+        yield "notes", notes
+    if upload:
+        yield "reading", upload.reading()
 
-    def _notes(self) -> list[str]:
-        of_summary = self.summary.notes() if self.summary else ()
-        return [*(self.upload.notes if self.upload else ()), *self.job.notes(), *of_summary]
 
-    def _as_read(self, sections: Sections) -> dict[str, Any]:
-        read, fields = sections.labels | sections.numbers, self.endpoint.reader.fields
-        return {name: as_list(column) for name, column in read.items() if name in fields}
+def write_table(request: Request, out: BinaryIO) -> Reply:
+    from pavecast.tables.sinks.run_description import RunDescription
+    from pavecast.tables.sinks.writing import write_totals
+    from pavecast.tables.uploads import write_results
 
-    def _as_table(self, form: Format, parts: Iterator[Part], out: BinaryIO) -> Reply:
-        # polars takes a third of the start-up time, and only the child processes need it.
-        from pavecast.tables.sinks.run_description import RunDescription
-        from pavecast.tables.uploads import write_results, write_summary
+    (options, delivery, table_options), form = request.choices, request.call.formats.wanted or CSV
+    summary = request.job.summary(options) if delivery.plan or form == XLSX else None
+    if delivery.plan and summary:
+        for _ in request.parts(summary):
+            pass
+        write_totals(summary, out, form, table_options)
+    else:
+        report = RunDescription(request.endpoint.model.card, request.job, options, summary)
+        write_results(request.parts(summary), out, form, request.upload, table_options, report)
+    return _file_reply(request, _notes(request, summary))
 
-        if self.choices.delivery.shapes_json:
-            raise InputError(
-                "layout, summary, yearly and echo need a JSON answer; send Accept: application/json"
-            )
-        if self.choices.delivery.plan and self.summary:
-            for _ in parts:
-                pass
-            write_summary(self.summary, out, form, self.choices.table)
+
+def write_programme(request: Request, out: BinaryIO) -> Reply:
+    # Only the process that plans pays for loading the solver.
+    from pavecast.network.programme.planning import plan
+    from pavecast.tables.sinks.run_description import RunDescription
+    from pavecast.tables.sinks.writing import write_totals, write_works
+
+    (options, delivery, table_options), upload = request.choices, request.upload
+    rows = np.arange(request.sections.size) if request.row_numbers is None else request.row_numbers
+    found = plan(
+        cast("PlanJob", request.job),
+        request.sections,
+        rows,
+        cast("PlanOptions", options),
+        rejects_bad_rows=delivery.on_error == "reject",
+        largest=request.endpoint.settings.max_plan_size,
+    )
+    request.tally.add(found.results)
+    works = upload.batch.with_keys(found.works) if upload else found.works
+    notes = [*_notes(request, None), *found.results.faults.left_out(rows), *found.notes()]
+    if form := request.call.formats.wanted:
+        if delivery.summary:
+            write_totals(found, out, form, table_options)
         else:
-            report = RunDescription(self.endpoint.model.card, self.job, self.choices.job, self.summary)
-            labelled = ((None if self.upload else json_results.ids_as_text(x.ids), x.results) for x in parts)
-            write_results(labelled, out, form, self.upload, self.choices.table, report)
-        return self._file_reply(form)
-
-    def _file_reply(self, form: Format) -> Reply:
-        notes = " ".join(self._notes())[:_LONGEST_NOTES_HEADER]
-        headers = {
-            b"pavecast-model-version": self.endpoint.stamp["version"].encode(),
-            b"pavecast-failed-rows": b"%d" % self.tally.failed_rows,
-        } | ({b"pavecast-notes": notes.encode("unicode_escape").strip()} if notes else {})
-        return Reply(media_type=form.media_type, headers=tuple(headers.items()))
-
-
-class JsonRequest(V1Request):
-    def __init__(self, endpoint: Endpoint, call: Call) -> None:
-        check_nesting(call.body, endpoint.settings.max_nesting)
-        self.options, call.body = parse_json(call.body), b""
-        self.given, self.size = take_table(self.options, "sections", endpoint.settings.max_rows)
-        self.endpoint, self.job, self.wanted = endpoint, endpoint.job, call.wanted
-        if tables := {
-            name: reader.sections(*take_table(self.options, name, endpoint.settings.max_rows))[0]
-            for name, reader in endpoint.side_readers.items()
-            if name in self.options
-        }:
-            self.job = self.job.with_tables(tables)
-        self.choices = endpoint.choices(call.query, self.options)
-        self.layout = "rows" if isinstance(self.given, list) else "columns"
-
-    def sections(self) -> tuple[Sections, Ids]:
-        # Parsed JSON is large, so let it go before the answer is built.
-        given, self.given = self.given, []
-        return self.endpoint.reader.sections(given, self.size, self.choices.job.group_column)
-
-    def given_fields(self) -> Collection[str]:
-        if isinstance(self.given, dict):
-            return self.given
-        return {name for row in self.given if isinstance(row, dict) for name in row}
-
-    @property
-    def can_share(self) -> bool:
-        """Whether its answer is just JSON rows, which `answer_together` can cut from a longer list."""
-        delivery = self.choices.delivery
-        plain = self.job is self.endpoint.job and not (delivery.shapes_json or delivery.plan)
-        if not (plain and self.layout == "rows" and self.size <= _MOST_ROWS_SHARING_A_CALL):
-            return False
-        if self.job.histories is None:
-            return True
-        # Shared rows are not gathered, as one client's ids mean nothing to another's.
-        is_alone = self.size == 1 or not _ids_repeat(self.given)
-        return is_alone and self.choices.job.group_column is None and self.work <= _MOST_WORK_SHARING_A_CALL
-
-
-class FileRequest(V1Request):
-    def __init__(self, endpoint: Endpoint, call: Call, form: Format) -> None:
-        from pavecast.tables.headers.layout import Wanted
-        from pavecast.tables.uploads import read_upload
-
-        files, call.body = _files_in(call, form, endpoint), b""
-        self.endpoint, self.job, self.wanted = endpoint, endpoint.job, call.wanted
-        self.choices = endpoint.choices(call.query, {})
-        table = self.choices.table
-        (own,) = files.pop("sections")
-        table, notes = self._join(files, table) if files else (table, [])
-        wanted = Wanted.by(self.job, self.choices.job)
-        self.upload: Batch = read_upload(
-            own.content, own.form, wanted, _in_its_charset(own, table), endpoint.settings.table_limits
-        )
-        self.upload.notes += notes
-        self.size, self.row_numbers = self.upload.sections.size, self.upload.row_numbers
-
-    def _join(
-        self, files: Mapping[str, list[FormFile]], table: TableOptions
-    ) -> tuple[TableOptions, list[str]]:
-        """Give the job its side tables. Returns the options that then read the sections, and any notes."""
-        from pavecast.tables.headers.layout import Wanted
-        from pavecast.tables.side_tables import beside_side_tables
-        from pavecast.tables.uploads import read_side_upload
-
-        limits, fields = self.endpoint.settings.table_limits, self.job.side_tables
-        read = {
-            name: [
-                read_side_upload(
-                    x.content, x.form, name, Wanted(fields[name]), _in_its_charset(x, table), limits
-                )
-                for x in several
-            ]
-            for name, several in files.items()
-        }
-        self.side_tables, table, notes = beside_side_tables(table, read, self.job.fields)
-        self.job = self.job.with_tables(self.side_tables)
-        return table, notes
-
-    def sections(self) -> tuple[Sections, Ids]:
-        return self.upload.sections, None if self.wanted else self.upload.ids()
-
-    def given_fields(self) -> Collection[str]:
-        return self.upload.sections.numbers
-
-    def keep_only(self, rows: Codes, sections: Sections) -> None:
-        super().keep_only(rows, sections)
-        self.upload = self.upload.answered(rows, sections)
-
-
-def _in_its_charset(file: FormFile, options: TableOptions) -> TableOptions:
-    """The option `encoding` comes first."""
-    if not file.charset or "encoding" in options.model_fields_set:
-        return options
-    return options.model_copy(update={"encoding": TableOptions.of({"encoding": file.charset}).encoding})
-
-
-def _files_in(call: Call, form: Format, endpoint: Endpoint) -> dict[str, list[FormFile]]:
-    files = {"sections": [FormFile(call.body, form, call.charset)]}
-    if call.boundary is not None:
-        files = form_files(call.body, call.boundary, ("sections", *endpoint.job.side_tables))
-    for file in (file for several in files.values() for file in several):
-        if file.form in (GEOJSON, JSON_LINES):
-            check_nesting(file.content, endpoint.settings.max_nesting)
-    return files
-
-
-def answer_together(requests: Sequence[JsonRequest]) -> list[Reply] | None:
-    """Answer requests with the same endpoint and choices in one call. None if any row fails."""
-    endpoint = requests[0].endpoint
-    rows: list[Any] = [row for request in requests for row in request.given]
-    if len(rows) > endpoint.most_rows(requests[0].choices.job):
-        return None
-    sections, ids = endpoint.reader.sections(rows, len(rows))
-    results = endpoint.job.run(sections, requests[0].choices.job)
-    if results.faults.count:
-        return None
-    predictions, replies, stop = json_results.as_rows(Part(ids, results), endpoint.whole_numbers), [], 0
-    for request in requests:
-        start, stop = stop, stop + request.size * results.rows_each
-        replies.append(Reply(dump({"model": endpoint.stamp, "predictions": predictions[start:stop]})))
-    replies[0].tally = Tally(endpoint.model.card.name, endpoint.job.name)
-    replies[0].tally.add(results)
-    return replies
-
-
-def _ids_repeat(rows: Iterable[Any]) -> bool:
-    ids = [str(row["id"]) for row in rows if isinstance(row, dict) and row.get("id") is not None]
-    return Labels.of(ids).tidied().has_repeats()
-
-
-def _without_years(part: Part) -> Part:
-    columns = part.results.columns.items()
-    part.results.columns = {
-        name: x for name, x in columns if (x.codes if isinstance(x, Labels) else x).ndim == 1
+            report = RunDescription(request.endpoint.model.card, request.job, options, found)
+            write_works(works, out, form, table_options, report)
+        return _file_reply(request, notes)
+    columns = {name: as_list(column) for name, column in works.items()}
+    places = rows.searchsorted(columns["row"]).tolist()
+    columns["id"] = [request.ids and request.ids[place] for place in places]
+    programme = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    answer = {
+        "model": request.endpoint.stamp,
+        "programme": programme,
+        "summary": found.rows(),
+        "notes": notes,
     }
-    return part
+    if upload:
+        answer["reading"] = upload.reading()
+        answer |= {"geometry": [shapes[place] for place in places]} if (shapes := upload.shapes()) else {}
+    out.write(dump(answer))
+    return Reply()
+
+
+def _notes(request: Request, summary: SummaryTable | None) -> list[str]:
+    of_files = request.upload.notes if request.upload else ()
+    return [*of_files, *request.job.notes(), *(summary.notes() if summary else ())]
+
+
+def _file_reply(request: Request, notes: list[str]) -> Reply:
+    headers = {
+        b"pavecast-model-version": request.endpoint.stamp["version"].encode(),
+        b"pavecast-failed-rows": b"%d" % request.tally.failed_rows,
+    }
+    if notes:
+        headers[b"pavecast-notes"] = " ".join(notes)[:_LONGEST_NOTES_HEADER].encode("unicode_escape").strip()
+    return Reply(media_type=(request.call.formats.wanted or CSV).media_type, headers=tuple(headers.items()))

@@ -42,6 +42,7 @@ from pavecast.results import Column, Flag, Results
 from pavecast.wear import INDEX_OF_INPUT, INDICES, IRI, Index
 
 _OUTSIDE_THE_DATA = np.uint16(Flag.EXTRAPOLATED | Flag.BEYOND_TRAINED_HORIZON)
+_MEASURED_IRI = replace(IRI.field, expected="these are typical curves and not the sections' own")
 _NO_ANSWER = (
     "has no value in some year: at that age and load no rule of this model fires, "
     f"or it leaves {IRI_MIN_M_KM:g} to {IRI_MAX_M_KM:g} m/km; try fewer years"
@@ -106,7 +107,11 @@ class ForecastJob(Job[ForecastOptions]):
         driving = {
             getattr(INDEX_OF_INPUT.get(x), "name", x) for name in asked for x in self.drivers[name].names
         }
-        fields = [x for x in self.fields if x.name not in self.curves or x.name in {*asked, *driving}]
+        fields = [
+            _MEASURED_IRI if field is IRI.field and field.name in asked else field
+            for field in self.fields
+            if field.name not in self.curves or field.name in {*asked, *driving}
+        ]
         needs = [*self.alternatives * (IRI.name in asked), *((name,) for name in asked if name != IRI.name)]
         if self.records:
             needs += [("id",)]

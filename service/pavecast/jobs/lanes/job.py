@@ -12,7 +12,7 @@ import orjson
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.runtime import Graph
 from pavecast.columns import Floats, Labels, Mask, Sections
-from pavecast.fields import FIELDS, IN_MI_PER_M_KM
+from pavecast.fields import FIELDS, IN_MI_PER_M_KM, Field
 from pavecast.fuzzy.words import column_in_words
 from pavecast.history.lane_past import LanePast, PreviousSurveys, previous_fields
 from pavecast.history.lane_record import LaneLayout, LaneRecord
@@ -46,6 +46,7 @@ _WORKS = ("in_surveyed_lane", "recorded")
 class LanesJob(Job[LanesOptions]):
     name = "lanes"
     options = LanesOptions
+    surveyed_lane: int
 
     def __init__(self, bundle: Bundle) -> None:
         self.part = part = bundle.part(self.name, LanesPart)
@@ -83,6 +84,12 @@ class LanesJob(Job[LanesOptions]):
         if "previous" in tables:
             job._previous = self._previous.with_table(tables["previous"])
         return job
+
+    def side_columns_read(self, options: LanesOptions) -> Mapping[str, tuple[Field, ...]]:
+        """A column of an index with a limit must not go unread, as its known failures could then pass."""
+        limited, fields = options.limits_on(self.indices), self.side_tables["previous"]
+        unknown = "the lanes that were past that limit are not known"
+        return {"previous": tuple(replace(x, expected=unknown) if x.name in limited else x for x in fields)}
 
     def notes(self) -> list[str]:
         return self._previous.notes()

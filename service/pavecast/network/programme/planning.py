@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from pavecast.jobs.forecast.conditions import US_BANDS, Rating
 from pavecast.jobs.plan.budgets import yearly_amounts
 from pavecast.jobs.plan.job import PlanJob
 from pavecast.jobs.plan.options import PlanOptions
-from pavecast.network.programme.admitting import admitted
+from pavecast.network.programme.admitting import admitted, refuse_if_too_large
 from pavecast.network.programme.holding import least_that_holds
 from pavecast.network.programme.listing import works_table
 from pavecast.network.programme.network import NO_WORK, RoadNetwork
@@ -30,36 +29,37 @@ DO_NOTHING = "do nothing"
 _SHARE_TREATED_A_YEAR = 0.07
 
 
-class Plan(NamedTuple):
-    """`works` is the programme of the first budget, and `summary` has a row for each scenario and year."""
+@dataclass(frozen=True)
+class Plan:
+    """`works` is the programme of the first budget, and `results` the sections' flags and faults."""
 
     works: dict[str, Column]
-    summary: list[SummaryRow]
-    notes: list[str]
-
-
-@dataclass(frozen=True)
-class ScenarioTable:
-    """A plan's summary, for the totals of a workbook."""
-
-    plan: Plan
+    results: Results
+    _scenarios: list[SummaryRow]
+    _notes: list[str]
 
     def rows(self, *, whole_network: bool = False) -> list[SummaryRow]:
-        return self.plan.summary
+        """The summary, with a row for each scenario and year."""
+        return self._scenarios
 
     def notes(self) -> list[str]:
-        return self.plan.notes
+        return self._notes
 
 
 def plan(
     job: PlanJob,
     sections: Sections,
-    results: Results,
     row_numbers: Codes,
     options: PlanOptions,
+    *,
+    rejects_bad_rows: bool = False,
     largest: float = LARGEST_PLAN,
 ) -> Plan:
-    """`results` are the job's for all the sections at once."""
+    """For sections that have been gathered. `largest` limits the plan's size."""
+    refuse_if_too_large(sections.size, options.years, len(job.treatments), largest)
+    results = job.run(sections, options)
+    if rejects_bad_rows:
+        results.faults.raise_if_any(row_numbers)
     network, rows, notes = admitted(job, sections, results, row_numbers, options, largest)
     planner = _Planner(network, options)
     notes += planner.unsuited(job)
@@ -87,7 +87,7 @@ def plan(
         summary += scenario(text, budgets, outcome, gap_percent)
         notes += planner.cautions(text, budgets)
     works = works_table(network, outcomes[0].works, sections.take(rows), row_numbers[rows], options)
-    return Plan(works, summary, notes)
+    return Plan(works, results, summary, notes)
 
 
 class _Planner:

@@ -1,13 +1,14 @@
 """An agency's own codes for surfaces, directions and the like."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 import polars as pl
 
 from pavecast.columns import Labels
 from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import read_labels
-from pavecast.tables.headers.layout import Place
+from pavecast.tables.headers.layout import Layout, Place
+from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
 
 _MOST_CODES_NAMED = 10
@@ -16,10 +17,11 @@ _MOST_CODES_NAMED = 10
 class Codebook:
     """From the `value` option. Case and the spaces around a code do not matter."""
 
-    def __init__(self, given: Sequence[str], places: Mapping[str, Place], may_be_unread: bool) -> None:
+    def __init__(self, options: TableOptions, layout: Layout) -> None:
         self._by_header: dict[str, dict[str, str | None]] = {}
         self._unknown: dict[Place, dict[str, None]] = {}
-        for text in given:
+        places = layout.places
+        for text in options.value:
             name, colon, rest = text.partition(":")
             code, equals, value = rest.rpartition("=")
             if not (colon and equals and code.strip()):
@@ -27,7 +29,7 @@ class Codebook:
                     f"--value takes FIELD:CODE=VALUE, such as 'surface:65=ac', not {quoted(text)}"
                 )
             if (place := places.get(name.strip())) is None:
-                if may_be_unread:
+                if layout.questions or not options.must_apply("value", text):
                     continue
                 raise InputError(f"--value names {quoted(name)}, but the fields read are {', '.join(places)}")
             self._by_header.setdefault(place.header, {})[code.strip().casefold()] = value.strip() or None

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 
 from pavecast.fields import plain_name
-from pavecast.tables.headers.vocabulary import split_lane
+from pavecast.tables.headers.words import split_lane
 
 _DIRECTIONS = {
     **dict.fromkeys(("increasing", "inc", "i", "forward", "positive", "+"), 1.0),

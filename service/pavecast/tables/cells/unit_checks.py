@@ -5,15 +5,29 @@ import polars as pl
 
 from pavecast.columns import Floats
 from pavecast.errors import quoted
+from pavecast.fields import Field
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.headers.layout import Place, unit_answers
-from pavecast.tables.headers.vocabulary import unit_named_in
+from pavecast.tables.headers.words import unit_named_in
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.source import SAMPLE_ROWS
-from pavecast.units import Unit, is_doubtful, is_misread, mostly_fit, name_in, units_of
+from pavecast.units import FRACTION, Unit, is_possible, name_in, units_of
 
 # Chainages are rounded, and a section's true length is seldom just their difference.
 _LENGTH_SLACK_SHARE, _LENGTH_SLACK_KM = 0.2, 0.002
+# Shares that are never all this small, unless they were saved as fractions of 1.
+_LEAST_LIKELY_PERCENT = {
+    "truck_percent": 1.0,
+    "direction_percent": 1.0,
+    "lane_percent": 1.0,
+    "traffic_growth_percent": 0.2,
+}
+# Under a header with no unit, a median outside these is more likely metres, or inches.
+_USUAL_MEDIAN = {"length_km": (0.0, 9.99), "rut_mm": (1.0, 200.0)}
+# Loads that are all this small, and have decimals, are counted in ten thousands or millions.
+_SCALED_LOADS, _LEAST_LIKELY_LOAD = ("cumulative_esal", "annual_esal"), 300
+_LONGEST_USUAL_STEP_KM = 9.99
+_FEWEST_TO_OVERRULE_A_HEADER = 3
 
 
 class UnitChecks:
@@ -62,7 +76,7 @@ def hint_for(place: Place, values: Floats) -> Question | None:
     """Offers the units in which an unread column's values could be that field."""
     header, field, named = place.header, place.meaning.field, place.meaning.unit
     fitting = [
-        x for x in ([named] if named else units_of(field)) if values.size and mostly_fit(field, x, values)
+        x for x in ([named] if named else units_of(field)) if values.size and _mostly_fit(field, x, values)
     ]
     answers = (*unit_answers(header, field, fitting), Answer.mapping(header, ""))
     return (
@@ -81,16 +95,18 @@ def _question(place: Place, cells: pl.Series, values: Floats) -> Question | None
     assumed, is_settled = stated or units_of(field)[0], place.meaning.mapped and stated is not None
     # A mapping may overrule the unit in a header only where the values speak against that too.
     named = unit_named_in(header, field) if is_settled else None
-    if named and named != assumed and named.suffix and not is_doubtful(field, named, values):
+    if named and named != assumed and named.suffix and not _is_doubtful(field, named, values):
         text = f"The header {quoted(header)} names its unit, and {name_in(field, assumed)} is another"
         return Question(text, unit_answers(header, field, [named]), header)
-    if not is_misread(field, assumed, values):
-        if is_settled or not is_doubtful(field, stated, values):
+    if not _is_misread(field, assumed, values):
+        if is_settled or not _is_doubtful(field, stated, values):
             return None
         # Cells such as 0.5% and 10+000 carry their own unit.
         if not cells.dtype.is_numeric() and as_text(cells).str.contains(r"%|[0-9] ?\+").any():
             return None
-    fitting = sorted((x for x in units_of(field) if mostly_fit(field, x, values)), key=lambda x: x is assumed)
+    fitting = sorted(
+        (x for x in units_of(field) if _mostly_fit(field, x, values)), key=lambda x: x is assumed
+    )
     doubt = (
         f"do not look like {field.unit if assumed is units_of(field)[0] else assumed.suffix}"
         if fitting
@@ -100,3 +116,36 @@ def _question(place: Place, cells: pl.Series, values: Floats) -> Question | None
     return Question(
         f"The values of {quoted(header)}, typically {np.median(values):,.6g}, {doubt}", answers, header
     )
+
+
+def _mostly_fit(field: Field, unit: Unit, values: Floats) -> bool:
+    return bool(2 * np.count_nonzero(is_possible(field, unit, values)) >= values.size)
+
+
+def _is_misread(field: Field, unit: Unit, values: Floats) -> bool:
+    """Whether a column's finite values are too many out of range to be a few slips."""
+    return values.size >= _FEWEST_TO_OVERRULE_A_HEADER and not _mostly_fit(field, unit, values)
+
+
+def _is_doubtful(field: Field, stated: Unit | None, values: Floats) -> bool:
+    """Whether a column's finite values look like another unit than the stated one, or else the standard."""
+    standard, *others = units_of(field)
+    if not others:
+        return False
+    if field.name in _LEAST_LIKELY_PERCENT and stated is not FRACTION:
+        return bool(0 < np.abs(values).max() <= _LEAST_LIKELY_PERCENT[field.name])
+    if (
+        field.name in _SCALED_LOADS
+        and stated in (None, standard)
+        and values.size >= _FEWEST_TO_OVERRULE_A_HEADER
+    ):
+        return bool(values.max() < _LEAST_LIKELY_LOAD and (values != np.rint(values)).any())
+    if stated is not None:
+        return _is_misread(field, stated, values)
+    if field.name == "chainage_km" and (values == np.rint(values)).all():
+        steps = np.diff(np.unique(values))
+        if steps.size and np.median(steps) > _LONGEST_USUAL_STEP_KM:
+            return True
+    low, high = _USUAL_MEDIAN.get(field.name, (field.low, field.high))
+    median = np.median(values, keepdims=True)
+    return not low <= median[0] <= high and any(is_possible(field, unit, median)[0] for unit in others)

@@ -8,12 +8,12 @@ from pavecast.tables.headers.vocabulary import Vocabulary
 
 
 class Export(NamedTuple):
-    """A table with all the `signs` has some of the headers in `mappings`. `item` says what a row holds."""
+    """A table with all the `signs` among its headers is read with these options, as if a user gave them."""
 
     title: str
     signs: tuple[str, ...]
     mappings: dict[str, str]
-    item: str | None = None
+    only: tuple[str, ...] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -34,7 +34,7 @@ _EXPORTS = (
         "an HPMS submittal",
         ("RouteID", "EndPoint", "DataItem", "ValueNumeric"),
         _HPMS_PLACE | {"ValueNumeric": "iri_in_mi", "ValueDate": "survey_date"},
-        item="DataItem",
+        only=("DataItem=IRI",),
     ),
     Export(
         "an HPMS extract",
@@ -63,7 +63,8 @@ def export_with(headers: Sequence[str], vocabulary: Vocabulary) -> Export:
         if (header := spelt.get(_code(usual))) and not vocabulary.is_mapped(header)
         if (meaning := vocabulary.meaning(name)) and meaning.field.name not in taken
     }
-    return export._replace(mappings=mappings, item=export.item and spelt[_code(export.item)])
+    only = (choice.partition("=") for choice in export.only)
+    return export._replace(mappings=mappings, only=tuple(f"{spelt[_code(x)]}={text}" for x, _, text in only))
 
 
 def _code(header: str) -> str:

@@ -1,36 +1,45 @@
 """What a table's headers and the user's options decide, before any cell is read."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from pavecast.errors import InputError, quoted
 from pavecast.tables.headers.additions import Additions
-from pavecast.tables.headers.exports import Export, export_with
-from pavecast.tables.headers.layout import Layout, Wanted, find_layout
-from pavecast.tables.headers.vocabulary import header_keys, squashed, vocabulary_of
+from pavecast.tables.headers.exports import export_with
+from pavecast.tables.headers.layout import Layout, Place, Wanted, find_layout
+from pavecast.tables.headers.selection import Selection
+from pavecast.tables.headers.vocabulary import header_of, vocabulary_of
 from pavecast.tables.headers.wide import WideReport
+from pavecast.tables.headers.words import header_keys, squashed
 from pavecast.tables.options import TableOptions
 
 _MOST_HEADER_TEXT_KEPT = 10_000
 
 
 class Interpretation(NamedTuple):
-    """`options` are the user's, with those of a known export added."""
+    """`options` are the `given` ones, with those of a known export added."""
 
-    export: Export
+    selection: Selection
     additions: Additions
     wide: WideReport | None
     layout: Layout
     options: TableOptions
     given: TableOptions
+    notes: tuple[str, ...]
 
-    def headers_needed(self, headers: Sequence[str]) -> list[str]:
-        """Those of the table's own columns that reading looks at."""
-        layout = self.layout
-        places = (*layout.places.values(), *layout.ends.values(), *layout.likely)
-        needed = {layout.group_header, *self.additions.sources, *(place.header for place in places)}
-        return [header for header in headers if self.wide or layout.questions or header in needed]
+    @property
+    def places(self) -> list[Place]:
+        return [*self.layout.places.values(), *self.layout.ends.values()]
+
+    def is_read(self, header: str) -> bool:
+        """Whether one of the table's own columns goes into the sections."""
+        read = (*self.selection.texts, *self.additions.id_parts, *(place.header for place in self.places))
+        return self.wide is not None or header in read
+
+    def is_looked_at(self, header: str) -> bool:
+        """Whether it is read, or its values are needed for a group or a question."""
+        others = (self.layout.group_header, *(place.header for place in self.layout.likely))
+        return header in others or bool(self.layout.questions) or self.is_read(header)
 
 
 def interpret(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -> Interpretation:
@@ -41,23 +50,20 @@ def interpret(headers: tuple[str, ...], wanted: Wanted, options: TableOptions) -
 
 @lru_cache(maxsize=64)
 def _interpret(headers: tuple[str, ...], wanted: Wanted, given: TableOptions) -> Interpretation:
-    known = header_keys(headers)
-    # A saved reading may name columns that this year's table lacks.
-    saved = given.saved.get("column", ())
-    for header in vocabulary_of(wanted.fields, tuple(x for x in given.column if x not in saved)).mappings:
-        if squashed(header) not in known:
+    known, vocabulary = header_keys(headers), vocabulary_of(wanted.fields, given.column)
+    for mapping in given.column:
+        if squashed(header := header_of(mapping)) not in known and given.must_apply("column", mapping):
             raise InputError(f"--column names {quoted(header)}, but the table has no such header")
-    vocabulary = vocabulary_of(wanted.fields, given.column)
     export = export_with(headers, vocabulary)
+    selection = Selection.of((*export.only, *given.only), headers, vocabulary)
     mappings = export.mappings | vocabulary.mappings
-    additions = Additions.of(
-        headers, vocabulary_of(wanted.fields, _as_options(mappings)), given.constant, export.item
-    )
+    additions = Additions.of(headers, vocabulary_of(wanted.fields, _as_options(mappings)), given)
     options = given.model_copy(update={"column": _as_options(mappings | additions.mappings)})
     headers, vocabulary = (*headers, *additions.headers), vocabulary_of(wanted.fields, options.column)
     wide = WideReport.find(headers, vocabulary, wanted, options)
     layout = find_layout(wide.headers_to_read if wide else headers, vocabulary, wanted, options)
-    return Interpretation(export, additions, wide, layout, options, given)
+    notes = (*(wide.notes if wide else ()), *export.notes, *layout.notes)
+    return Interpretation(selection, additions, wide, layout, options, given, notes)
 
 
 def _as_options(mappings: dict[str, str]) -> tuple[str, ...]:

@@ -7,17 +7,11 @@ from pavecast.errors import InputError, Problem, quoted
 from pavecast.fields import LANE_INDICES, SURFACING_DATE, Field, plain_name
 from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
-from pavecast.tables.headers.vocabulary import (
-    Meaning,
-    Vocabulary,
-    needs_its_unit,
-    squashed,
-    unit_named_in,
-    words_of,
-)
+from pavecast.tables.headers.vocabulary import Meaning, Vocabulary, needs_its_unit
+from pavecast.tables.headers.words import squashed, unit_named_in, words_of
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
-from pavecast.units import US_SUFFIXES, Unit, name_in, stem_of, units_of
+from pavecast.units import Unit, name_in, stem_of, units_of
 
 _MOST_HEADERS_LISTED, _MOST_HEADERS_OFFERED = 12, 200
 _NOT_MEASURED = {
@@ -31,19 +25,14 @@ _NOT_MEASURED = {
     "date",
     "year",
 }
-_A_LANE_SURVEY = (
-    {"lane", "chainage_km", "iri_m_km"},
-    "This looks like a lane survey, which is for `lanes` and a lanes model such as nh148n",
-)
-# By job: the columns that show a table to be meant for another job, and what to say of it.
-_OTHER_KIND_OF_TABLE = {
-    "iri": _A_LANE_SURVEY,
-    "forecast": _A_LANE_SURVEY,
-    "plan": _A_LANE_SURVEY,
-    "lanes": (
-        {"surface", "age_years"},
-        "This looks like a table of sections for a roughness model, and this model predicts lanes",
-    ),
+# By the columns that show it: what a table is for, to tell a user who wants none of the first.
+_KINDS_OF_TABLE = {
+    (
+        "chainage_km",
+        "lane",
+        "iri_m_km",
+    ): "a lane survey, which is for `lanes` and a lanes model such as nh148n",
+    ("surface", "age_years"): "a table of sections for a roughness model such as ltpp",
 }
 _AGE_DATES = {SURFACING_DATE.name, "survey_date"}
 
@@ -56,13 +45,13 @@ class Wanted(NamedTuple):
     lane: int | None = None
     # Any one column of the user's, to group results by.
     group_column: str | None = None
-    job_name: str | None = None
     takes_later_works: bool = False
+    # Whether to ask of every unread column of numbers, whatever its header, if it is an expected field.
+    suspects_every_column: bool = False
 
     @classmethod
     def by(cls, job: Job[Any], options: Options) -> "Wanted":
-        lane = getattr(job, "surveyed_lane", None)
-        return cls(*job.columns_read(options), lane, options.group_column, job.name, job.takes_later_works)
+        return cls(*job.columns_read(options), job.surveyed_lane, options.group_column, job.takes_later_works)
 
 
 class Place(NamedTuple):
@@ -74,7 +63,7 @@ class Layout(NamedTuple):
     """By field name. `ends` are the columns that hold a field at the far end of the section.
 
     A column that one of the `questions` is about has no place. `likely` are unread columns whose header
-    speaks of a measurement that no column was found for.
+    speaks of a measurement that no column was found for. `absent` are the expected fields with no column.
     """
 
     places: dict[str, Place]
@@ -82,6 +71,7 @@ class Layout(NamedTuple):
     id_header: str | None
     group_header: str | None
     likely: tuple[Place, ...]
+    absent: tuple[Field, ...]
     notes: tuple[str, ...]
     questions: tuple[Question, ...]
 
@@ -126,26 +116,28 @@ def find_layout(
         notes.append(f"The age is the time from {quoted(places[SURFACING_DATE.name].header)} to the survey")
 
     questions += _missing(wanted, available, unread, headers)
-    likely = tuple(_likely_measurements((f for f in wanted.fields if f.name not in available), unread))
-    group_header = wanted.group_column and _header_named(wanted.group_column, headers, found)
-    return Layout(places, ends, id_header, group_header, likely, tuple(notes), tuple(questions))
+    lacking = [field for field in wanted.fields if field.name not in available]
+    likely = tuple(_likely_measurements(lacking, unread, wanted.suspects_every_column))
+    absent = tuple(field for field in lacking if field.expected and not questions)
+    group_header = wanted.group_column and header_named(wanted.group_column, "by", headers, vocabulary)
+    return Layout(places, ends, id_header, group_header, likely, absent, tuple(notes), tuple(questions))
 
 
 def unit_answers(header: str, field: Field, units: Iterable[Unit]) -> tuple[Answer, ...]:
     return tuple(Answer.mapping(header, name_in(field, unit)) for unit in units)
 
 
-def _header_named(name: str, headers: Sequence[str], found: Sequence[Place]) -> str:
+def header_named(name: str, option: str, headers: Sequence[str], vocabulary: Vocabulary) -> str:
     """As it is spelt, else whatever its case and spacing, else by the standard name of what it holds."""
     for matches in (
         [header for header in headers if header == name],
         [header for header in headers if plain_name(header) == plain_name(name)],
-        [place.header for place in found if place.meaning.field.name == name],
+        [header for header in headers if (found := vocabulary.meaning(header)) and found.field.name == name],
     ):
         if matches:
             return matches[0]
     raise InputError.of(
-        [Problem(None, "by", f"{quoted(name)} is no column of the table; it has {listed(headers)}")]
+        [Problem(None, option, f"{quoted(name)} is no column of the table; it has {listed(headers)}")]
     )
 
 
@@ -198,7 +190,7 @@ def _has_a_measured_span(found: Sequence[Place]) -> bool:
 def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Place]) -> Iterator[Question]:
     """Takes each column whose header leaves its unit open out of `places`."""
     has_traffic = any(name in places and not places[name].meaning.unclear for name in TRAFFIC_FORMS)
-    us_headers = [header for header, meaning in found if meaning.unit and meaning.unit.suffix in US_SUFFIXES]
+    us_headers = [header for header, meaning in found if meaning.unit and meaning.unit.is_us]
     for name, (header, meaning) in list(places.items()):
         field = meaning.field
         # A length beside two chainages shows its unit by agreeing with them.
@@ -209,7 +201,7 @@ def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Pla
             continue
         del places[name]
         if not meaning.unclear:
-            us_first = sorted(units_of(field), key=lambda unit: unit.suffix not in US_SUFFIXES)
+            us_first = sorted(units_of(field), key=lambda unit: not unit.is_us)
             text = f"The header {quoted(header)} names no unit, and {quoted(us_headers[0])} is in US units"
             yield Question(text, unit_answers(header, field, us_first), header)
         elif not (name in TRAFFIC_FORMS and has_traffic):
@@ -233,9 +225,10 @@ def _missing(
     groups = [(field.name,) for field in wanted.fields if field.required] + list(wanted.alternatives)
     if not (missing := [group for group in groups if available.isdisjoint(group)]):
         return
-    if (other_kind := _OTHER_KIND_OF_TABLE.get(wanted.job_name or "")) and other_kind[0] <= available:
-        yield Question(other_kind[1])
     fields = {field.name: field for field in (SURFACING_DATE, *wanted.fields)}
+    for signs, kind in _KINDS_OF_TABLE.items():
+        if signs[0] not in fields and available.issuperset(signs):
+            yield Question(f"This looks like {kind}")
     for group in missing:
         group = (*group, SURFACING_DATE.name) if group == ("age_years",) else group
         answers = [answer for name in group for answer in which_column(fields[name], unread)]
@@ -263,11 +256,11 @@ def which_column(field: Field, unread: Sequence[str]) -> Iterator[Answer]:
             yield Answer.mapping(header, stem_of(field))
 
 
-def _likely_measurements(absent: Iterable[Field], unread: Sequence[str]) -> Iterable[Place]:
+def _likely_measurements(absent: Iterable[Field], unread: Sequence[str], every: bool) -> Iterable[Place]:
     """Headers such as `IRI_LEFT`. A word such as lane or length means too many things to be such a sign."""
     for field in (field for field in absent if field.name in LANE_INDICES):
         stems = {squashed(stem) for stem in (stem_of(field), *field.spellings)}
-        for header in unread:
-            words = words_of(header)
-            if stems.intersection(words) and _NOT_MEASURED.isdisjoint(words):
+        named = [header for header in unread if stems.intersection(words_of(header))]
+        for header in dict.fromkeys([*named, *(unread if every and field.expected else ())]):
+            if _NOT_MEASURED.isdisjoint(words_of(header)):
                 yield Place(header, Meaning(field, unit_named_in(header, field)))

@@ -1,18 +1,14 @@
 """What a header says: a field, a unit, a lane, and the start or end of a section."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
-from itertools import combinations
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pavecast.errors import InputError, quoted
-from pavecast.fields import FIELDS, LANE_INDICES, SURFACING_DATE, Field, format_1_name, words_in
+from pavecast.fields import FIELDS, LANE_INDICES, SURFACING_DATE, Field, format_1_name
+from pavecast.tables.headers.words import Lane, spellings_of, split_lane, squashed, unit_named_in, words_of
 from pavecast.units import BUMP_INTEGRATOR, Unit, stem_of, units_of
-
-_LONGEST_HEADER = 300
-_MOST_WORDS_IN_A_UNIT = 4
 
 # Beside each field's own name and spellings.
 _STEMS = {
@@ -62,7 +58,6 @@ _BARE_LOADS = {"esal", "esals"}
 # Without a unit, these name something else: a share's stem is also a column of its own.
 _NEED_A_UNIT = {"direction_percent": "direction", "lane_percent": "lane"}
 _ROUGHNESS_METERS = ("bi", "bumpintegrator", "naasra")
-_FILLERS = {"per", "of", "the", "avg", "average", "mean", "measured", "value"}
 _ENDS: dict[str, Literal["start", "end"]] = {
     "start": "start",
     "from": "start",
@@ -72,17 +67,8 @@ _ENDS: dict[str, Literal["start", "end"]] = {
 }
 _HAVE_ENDS = {"chainage_km", "lat", "lon"}
 
-_ALONE = r"(?<![^\W_]){}(?![^\W_])"
-_LANE_TAG = re.compile(_ALONE.format(r"(?:lane|ln|([lr]))[\s_.#-]*(\d{1,2})"), re.IGNORECASE)
-_SIDE_WORD = re.compile(_ALONE.format("(lhs|rhs|left|right)"), re.IGNORECASE)
-_LANE_WORD = re.compile(_ALONE.format("lane"), re.IGNORECASE)
 _BRACKET = re.compile(r"[(\[\uff08]")
 _YEAR = re.compile(r"(19|20)\d\d\W*")
-
-
-class Lane(NamedTuple):
-    side: str | None  # "l" or "r"
-    number: int
 
 
 class Meaning(NamedTuple):
@@ -97,82 +83,12 @@ class Meaning(NamedTuple):
     dated: bool = False
 
 
-def words_of(text: str) -> list[str]:
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("%", " percent ").replace("\u00d7", "x")
-    words = [word for word in words_in(plain) if word not in _FILLERS]
-    # "in mm" is a unit, and so is "in/mi".
-    following = [*words[1:], "mi"]
-    return [w for w, after in zip(words, following, strict=False) if w != "in" or after in ("mi", "mile")]
-
-
-def squashed(text: str) -> str:
-    """Letters and digits alone, so that case, spacing and punctuation do not matter."""
-    return _squashed(text[:_LONGEST_HEADER])
-
-
-@lru_cache(maxsize=4096)
-def _squashed(text: str) -> str:
-    return "".join(words_of(text))
-
-
-def split_lane(header: str) -> tuple[Lane | None, str]:
-    """`L2 Rut (mm)` is left lane 2, and `Rut (mm)`."""
-    if not (tag := _LANE_TAG.search(header)):
-        return None, header
-    word = _SIDE_WORD.search(header)
-    side = word[1][0] if word else tag[1]
-    label = _LANE_WORD.sub("", _SIDE_WORD.sub("", _LANE_TAG.sub("", header)))
-    label = " ".join(label.replace("()", "").split()).strip(" _-:,")
-    return Lane(side.lower() if side else None, int(tag[2])), label
-
-
-@cache
-def spellings_of(unit: Unit) -> frozenset[str]:
-    return frozenset(squashed(spelling) for spelling in (unit.suffix, *unit.spellings)) - {""}
-
-
-def unit_named_in(header: str, field: Field) -> Unit | None:
-    """The one unit of that field which the header names, wherever in it that stands."""
-    words = words_of(header[:_LONGEST_HEADER])
-    spans = [
-        (start, stop, unit)
-        for unit in units_of(field)
-        for start, stop in combinations(range(len(words) + 1), 2)
-        if stop - start <= _MOST_WORDS_IN_A_UNIT and "".join(words[start:stop]) in spellings_of(unit)
-    ]
-    # `ESALs` beside `millions` says what is counted, not its scale.
-    spans = [span for span in spans if span[2].suffix] or spans
-    longest = {
-        unit
-        for start, stop, unit in spans
-        if not any(a <= start and stop <= b and b - a > stop - start for a, b, _ in spans)
-    }
-    return longest.pop() if len(longest) == 1 else None
-
-
 def needs_its_unit(field: Field) -> bool:
     return squashed(stem_of(field)) in _UNSCALED
 
 
-def unique_names(names: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """A repeated name gets _2, _3 and so on."""
-    # Polars would take a name such as ^a$ for a pattern.
-    names = [f"{name} " if name.startswith("^") and name.endswith("$") else name for name in names]
-    used, result = set(taken), []
-    reserved, repeats = used | set(names), dict.fromkeys(names, 1)
-    for name in names:
-        free = name
-        while free in used or (free != name and free in reserved):
-            repeats[name] += 1
-            free = f"{name}_{repeats[name]}"
-        used.add(free)
-        result.append(free)
-    return result
-
-
-def header_keys(headers: Iterable[str]) -> set[str]:
-    """What a mapping may call these headers: each with its lane, or without."""
-    return {squashed(text) for header in headers for text in (header, split_lane(header)[1])}
+def header_of(mapping: str) -> str:
+    return mapping.rpartition("=")[0].strip()
 
 
 class Vocabulary:
@@ -221,10 +137,10 @@ class Vocabulary:
             )
         return header, name
 
-    def field_mapped_by(self, mapping: str) -> Field | None:
+    def field_mapped_by(self, mapping: str) -> str | None:
         """None if the mapping's name is blank, or is not one of this vocabulary's."""
         meaning = self._look_up(split_lane(mapping.rpartition("=")[2].strip())[1])
-        return meaning.field if meaning else None
+        return meaning and meaning.field.name
 
     def lane_and_label(self, header: str) -> tuple[Lane | None, str]:
         """The lane in a header, or in the name that it is mapped to, and what is left of it."""

@@ -11,7 +11,8 @@ import polars as pl
 from pavecast.errors import InputError, quoted
 from pavecast.fields import LANE_INDICES
 from pavecast.tables.headers.layout import Wanted
-from pavecast.tables.headers.vocabulary import Lane, Vocabulary, squashed, unique_names
+from pavecast.tables.headers.vocabulary import Vocabulary
+from pavecast.tables.headers.words import Lane, squashed, unique_names
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
 from pavecast.tables.sources.records import column_of

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import polars as pl
 
 from pavecast.tables.cells.text import as_text
-from pavecast.tables.headers.vocabulary import unique_names
+from pavecast.tables.headers.words import unique_names
 
 # A spreadsheet runs any text that starts with =. After + - or @ it can only do harm through a function call,
 # a link to another program or a reference to another file, so -12 and an id such as -A1 stay as they are.

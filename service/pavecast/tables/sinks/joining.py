@@ -10,7 +10,7 @@ from pavecast.columns import Labels
 from pavecast.jobs.contract import SummaryRow
 from pavecast.results import FLAG_NAMES, FLAG_TEXTS, Column, Output, Results
 from pavecast.tables.cells.text import text_column
-from pavecast.tables.headers.vocabulary import unique_names
+from pavecast.tables.headers.words import unique_names
 
 
 def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = ()) -> list[pl.Series]:

@@ -1,7 +1,6 @@
 """GeoPackages, through GDAL."""
 
 import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -12,9 +11,10 @@ import polars as pl
 import shapely
 
 from pavecast.errors import InputError, quoted
+from pavecast.scratch import scratch_folder
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.geometry import crs_of_geojson, gis_library
-from pavecast.tables.headers.vocabulary import unique_names
+from pavecast.tables.headers.words import unique_names
 from pavecast.tables.options import TableOptions
 from pavecast.tables.sinks.records import split_geometry
 from pavecast.tables.sources.source import Origin
@@ -33,7 +33,7 @@ def write_geopackage(
     spelt = (old if old.lower() == new else new for old, new in zip(table.columns, names, strict=False))
     table.columns = [*spelt, geometry]
     shapes = _shapes(table[geometry])
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         path = Path(scratch, "results.gpkg")
         try:
             pyogrio.write_arrow(

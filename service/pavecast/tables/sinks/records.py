@@ -70,10 +70,8 @@ def _points(frame: pl.DataFrame, options: TableOptions) -> Iterator[Any]:
     # The coordinates are a courtesy here: they stay among the properties even if they cannot be read.
     with suppress(InputError):
         mapped = tuple(mapping for mapping in options.column if mapping.endswith(("=lat", "=lon")))
-        options, chunk = (
-            options.model_copy(update={"column": mapped, "value": (), "constant": ()}),
-            Chunk.numbered(frame),
-        )
+        options, chunk = TableOptions(column=mapped, decimal=options.decimal), Chunk.numbered(frame)
+        options = options.sharing(mapped)
         interpretation = interpret(tuple(frame.columns), _POSITION, options)
         sections = SectionReader(chunk, interpretation, _POSITION).read(chunk).sections
         lon, lat = sections.number("lon"), sections.number("lat")

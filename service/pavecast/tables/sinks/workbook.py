@@ -3,7 +3,6 @@
 import math
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
 from itertools import chain
@@ -14,6 +13,7 @@ import polars as pl
 import xlsxwriter
 
 from pavecast.errors import LimitError, quoted
+from pavecast.scratch import scratch_folder
 from pavecast.tables.cells.text import as_text, text_of
 from pavecast.tables.formats import WORKBOOK_ROWS, too_long_for_a_workbook
 from pavecast.tables.sinks.joining import summary_frame
@@ -33,7 +33,7 @@ _NUMERAL = re.compile(r"(-?(?:0|[1-9][0-9]*)(?:\.([0-9]+))?)(%?)")
 def write_workbook(
     frames: Iterable[pl.DataFrame], file: BinaryIO, origin: Origin, report: RunDescription | None
 ) -> None:
-    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "packed").open("w+b") as packed:
+    with scratch_folder() as scratch, Path(scratch, "packed").open("w+b") as packed:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "use_zip64": True}
         try:
             with xlsxwriter.Workbook(packed, settings) as workbook:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +12,13 @@ from typing import BinaryIO
 import polars as pl
 
 from pavecast.errors import InputError, PavecastError, quoted
+from pavecast.jobs.contract import SummaryTable
+from pavecast.results import Column
 from pavecast.tables.formats import CSV, Format, format_to_write
 from pavecast.tables.options import TableOptions
 from pavecast.tables.sinks.columnar import write_columnar
 from pavecast.tables.sinks.delimited import write_delimited
+from pavecast.tables.sinks.joining import columns_frame, summary_frame
 from pavecast.tables.sinks.records import write_geojson, write_json_lines
 from pavecast.tables.sinks.run_description import RunDescription
 from pavecast.tables.sinks.us_units import in_units
@@ -27,6 +30,16 @@ def write_table(frame: pl.DataFrame, path: Path | None, options: TableOptions | 
     form = format_to_write(path) if path else CSV
     with whole_file(path) as file:
         write_frames(iter([frame]), file, form, Origin(), options or TableOptions())
+
+
+def write_totals(totals: SummaryTable, file: BinaryIO, form: Format, options: TableOptions) -> None:
+    write_frames(iter([summary_frame(totals.rows())]), file, form, Origin(), options)
+
+
+def write_works(
+    works: Mapping[str, Column], file: BinaryIO, form: Format, options: TableOptions, report: RunDescription
+) -> None:
+    write_frames(iter([columns_frame(works)]), file, form, Origin(keys=("id",)), options, report)
 
 
 def write_frames(

@@ -6,7 +6,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from pavecast.errors import InputError, quoted
-from pavecast.tables.headers.vocabulary import Meaning, Vocabulary, squashed, unique_names, words_of
+from pavecast.tables.headers.vocabulary import Meaning, Vocabulary
+from pavecast.tables.headers.words import squashed, unique_names, words_of
 
 HEAD_ROWS = 60
 _TALLEST_HEADER = 4

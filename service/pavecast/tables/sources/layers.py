@@ -1,7 +1,6 @@
 """GeoPackages and zipped shapefiles, through GDAL. A layer is what a sheet is to a workbook."""
 
 import io
-import tempfile
 import zipfile
 import zlib
 from pathlib import Path
@@ -9,9 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from pavecast.errors import InputError, quoted
+from pavecast.scratch import scratch_folder
 from pavecast.tables.formats import SHAPEFILE_OPENING
 from pavecast.tables.geometry import Geometry, gis_library
-from pavecast.tables.headers.vocabulary import Vocabulary, unique_names
+from pavecast.tables.headers.vocabulary import Vocabulary
+from pavecast.tables.headers.words import unique_names
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import SheetUse
 from pavecast.tables.sources.source import Chunk, Origin, Source, sheet_called, which_sheet
@@ -32,7 +33,7 @@ def read_layers(content: bytes, options: TableOptions, vocabulary: Vocabulary) -
     is_zip, layer_name = content.startswith(b"PK"), options.sheet
     # Otherwise a shapefile's own word on its encoding holds, and with none it is UTF-8.
     encoding = options.encoding if is_zip and options.encoding != "utf-8" else None
-    with tempfile.TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         # GDAL gives meanings to some file names, so it never sees the user's.
         path = Path(scratch, "layers.zip" if is_zip else "layers.gpkg")
         path.write_bytes(content)

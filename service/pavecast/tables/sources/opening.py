@@ -15,7 +15,8 @@ from pavecast.errors import InputError
 from pavecast.fields import FIELDS
 from pavecast.tables.cells.text import as_text
 from pavecast.tables.formats import BY_SUFFIX, GEOPACKAGE, Format, format_to_read
-from pavecast.tables.headers.vocabulary import Vocabulary, squashed
+from pavecast.tables.headers.vocabulary import Vocabulary
+from pavecast.tables.headers.words import squashed
 from pavecast.tables.options import TableLimits, TableOptions
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.columnar import read_columnar

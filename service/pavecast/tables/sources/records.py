@@ -9,7 +9,7 @@ import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.tables.cells.text import object_in
-from pavecast.tables.headers.vocabulary import unique_names
+from pavecast.tables.headers.words import unique_names
 from pavecast.tables.sources.source import Chunk, Damage, Origin, Source
 
 # The columns that carry a feature's own members through the table.

@@ -25,15 +25,13 @@ class Damage(enum.IntEnum):
     RAGGED = 1
     NOT_JSON = 2
     TOTAL = 3
-    OTHER_ITEM = 4
-    BAD_CELL = 5
+    BAD_CELL = 4
 
 
 DAMAGE_MESSAGES = {
     Damage.RAGGED: "has more or fewer cells than the header, so its values may be under the wrong names",
     Damage.NOT_JSON: "is not a JSON object",
     Damage.TOTAL: "is a total or an average, not a section",
-    Damage.OTHER_ITEM: "is an HPMS item other than IRI",
     Damage.BAD_CELL: "has a bad cell in its own file; see source_row and error_earlier",
 }
 _TOTAL = r"(?i)^ *(?:(?:grand|sub)[ -]?)?(?:totals?|average|mean):? *$"
@@ -63,6 +61,10 @@ class Chunk:
             chunks[-1].fraction_read,
         )
 
+    @property
+    def is_damaged(self) -> Mask:
+        return self._damage_of_each() > 0
+
     def head(self, count: int) -> Self:
         return self if count >= len(self.rows) else self._take(np.arange(count))
 
@@ -91,7 +93,7 @@ class Chunk:
     def marked(self, rows: Mask, damage: Damage) -> Self:
         return replace(self, damage=np.where(rows, damage, self._damage_of_each()))
 
-    def without(self, at: Sequence[int]) -> Self:
+    def without(self, at: Sequence[int] | Codes) -> Self:
         return self._take(np.delete(np.arange(len(self.rows)), at))
 
     def _damage_of_each(self) -> Codes:

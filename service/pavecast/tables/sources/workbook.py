@@ -18,7 +18,6 @@ from pavecast.tables.formats import not_a_table
 from pavecast.tables.headers.vocabulary import Vocabulary
 from pavecast.tables.options import TableLimits
 from pavecast.tables.reading import SheetUse
-from pavecast.tables.sinks.run_description import ABOUT, ANSWERS, RESULTS, TOTALS, YEARS
 from pavecast.tables.sources.header_rows import HEAD_ROWS, Header, find_header, is_the_same_kind
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.sheet_xml import SheetFacts, WorkbookXml
@@ -61,8 +60,6 @@ def read_workbook(
             if xml
             else workbook.sheet_names
         )
-        if every[:2] == [RESULTS, ANSWERS] and ABOUT in every and sheet_name is None:
-            every = [name for name in every if name not in (ANSWERS, YEARS, TOTALS, ABOUT)]
         visible = [name for name in every if xml is None or name in xml.visible]
         names = visible if sheet_name is None else [sheet_called(sheet_name, every)]
         sheets = [sheet for name in names if (sheet := _load(workbook, name, xml, vocabulary))]
@@ -126,6 +123,7 @@ def _the_table(sheets: list[_Sheet]) -> _Sheet:
     if not sheets:
         raise InputError("The workbook is empty")
     best = max(sheets, key=lambda sheet: sheet.header.score[0])
+    sheets = [sheet for sheet in sheets if sheet is best or not _is_a_view(sheet, best)]
 
     def is_a_rival(other: Header) -> bool:
         if best.header.fields:
@@ -135,6 +133,11 @@ def _the_table(sheets: list[_Sheet]) -> _Sheet:
     if len(rivals := [sheet for sheet in sheets if is_a_rival(sheet.header)]) > 1:
         raise which_sheet([sheet.name for sheet in rivals])
     return best
+
+
+def _is_a_view(sheet: _Sheet, of: _Sheet) -> bool:
+    """Whether it only repeats some of the other's columns, and so has nothing to lose."""
+    return all(any(cells.equals(other) for other in of.text) for cells in sheet.text)
 
 
 def _source_of(sheet: _Sheet, skipped: list[str], vocabulary: Vocabulary) -> Source:

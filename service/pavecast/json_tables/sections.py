@@ -11,7 +11,6 @@ from difflib import get_close_matches
 from typing import Annotated, Any
 
 import numpy as np
-import orjson
 import pydantic
 import pydantic_core
 
@@ -20,15 +19,14 @@ from pavecast.columns import Faults, Floats, Labels, Sections
 from pavecast.dates import UnknownOrderError, days_of
 from pavecast.errors import InputError, LimitError, Problem, quoted
 from pavecast.fields import FIELDS, SURFACING_DATE, Field
-from pavecast.http.encodings.json_results import Ids
-from pavecast.http.replies import HttpError
 from pavecast.jobs.contract import GROUP
+from pavecast.json_tables.results import Ids
 
 # A list of rows or an object of columns, as parsed and not yet checked. A binary tensor is already an
 # array or `Labels`.
 Given = list[Any] | dict[str, Any]
 
-_MOST_UNKNOWN_NAMES, _LARGE_JSON_BYTES = 20, 16_000_000
+_MOST_UNKNOWN_NAMES = 20
 _SHAPE = "must be a list of objects, or an object of equally long lists"
 
 
@@ -43,18 +41,6 @@ class _CellType:
 # An id comes back as it was sent, and the answer's encoder stops at 64 bits.
 _ID = _CellType(str | Annotated[int, pydantic.Field(ge=-(2**63), lt=2**63)])
 _TEXT, _NUMBER = _CellType(str), _CellType(float)
-
-
-def parse_json(content: bytes) -> Any:
-    # orjson is the faster, but takes twice the memory.
-    if len(content) < _LARGE_JSON_BYTES:
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(content)
-    try:
-        # Many clients write NaN, which is no JSON. Let it in, so that the error can name its row.
-        return pydantic_core.from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=True)
-    except ValueError as error:
-        raise HttpError(400, f"The body is not JSON ({error}). For a file, set its Content-Type") from None
 
 
 def take_table(body: Any, key: str, max_rows: int) -> tuple[Given, int]:

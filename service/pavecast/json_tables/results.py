@@ -1,6 +1,7 @@
 """Writes results as JSON, in rows or in columns, a part at a time."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from pavecast.columns import Labels
+from pavecast.columns import Labels, Sections
 from pavecast.results import FLAG_NAMES, Column, Results
 
 Ids = Sequence[str | int | None] | None
@@ -28,6 +29,11 @@ class Part(NamedTuple):
     def row_ids(self) -> Ids:
         times = self.results.rows_each
         return self.ids if self.ids is None or times == 1 else [x for x in self.ids for _ in range(times)]
+
+    def without_years(self) -> "Part":
+        columns = self.results.columns.items()
+        flat = {name: x for name, x in columns if (x.codes if isinstance(x, Labels) else x).ndim == 1}
+        return Part(self.ids, replace(self.results, columns=flat))
 
 
 def write_list(out: BinaryIO, lists: Iterable[Any]) -> None:
@@ -71,9 +77,10 @@ def as_list(column: Column) -> list[Any] | NDArray[Any]:
     return column.tolist() if isinstance(column, Labels) else np.ascontiguousarray(column)
 
 
-def ids_as_text(ids: Ids) -> list[str | None] | None:
-    """For answers whose columns have one type."""
-    return None if ids is None else [each if each is None else str(each) for each in ids]
+def as_lists(sections: Sections, names: Collection[str] | None = None) -> dict[str, Any]:
+    """Every column, or those in `names`."""
+    columns = sections.labels | sections.numbers
+    return {name: as_list(column) for name, column in columns.items() if names is None or name in names}
 
 
 def _blocks(part: Part) -> Iterator[Part]:

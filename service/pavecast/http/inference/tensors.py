@@ -1,15 +1,17 @@
 """The Open Inference Protocol's tensors, as JSON or in its binary extension."""
 
 import struct
-from collections.abc import Sequence
-from typing import Any, BinaryIO, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 import pydantic
 
 from pavecast.columns import Labels
 from pavecast.errors import InputError, Problem
-from pavecast.http.encodings.json_results import dump, write_list
+from pavecast.fields import Field
+from pavecast.http.replies import HttpError
+from pavecast.json_tables.results import dump, write_list
 from pavecast.results import Column
 
 NumberType = Literal[
@@ -37,6 +39,14 @@ class InputTensor(_Message):
     def refusal(self, message: str) -> InputError:
         return InputError.of([Problem(None, self.name[:40], message)])
 
+    def listed(self) -> list[Any]:
+        """Its `data`. A tensor has no null, so NaN and empty text are the missing values."""
+        if (cells := self.data) is None or len(cells) != self.shape[0]:
+            raise self.refusal("must have as many values in `data` as its shape says")
+        if len(self.shape) == 2:
+            cells = [cell[0] if isinstance(cell, list) and len(cell) == 1 else cell for cell in cells]
+        return [None if cell != cell or (cell == "" and self.datatype == "BYTES") else cell for cell in cells]
+
 
 class RequestedOutput(_Message):
     name: str
@@ -47,8 +57,39 @@ class InferenceRequest(_Message):
     inputs: list[InputTensor] = pydantic.Field(min_length=1, max_length=256, fail_fast=True)
     outputs: list[RequestedOutput] | None = pydantic.Field(None, max_length=256)
 
+    @classmethod
+    def parsed(cls, head: bytes) -> Self:
+        try:
+            return cls.model_validate_json(head)
+        except pydantic.ValidationError as error:
+            first = error.errors(include_input=False)[0]
+            raise HttpError(
+                400, str(Problem(None, ".".join(map(str, first["loc"][:3])), first["msg"]))
+            ) from None
 
-def binary_numbers(tensor: InputTensor, content: memoryview) -> Any:
+    def take_columns(self, fields: Mapping[str, Field], size: int, binary: memoryview) -> dict[str, Any]:
+        """The inputs are then cleared, as their parsed data is large."""
+        columns: dict[str, Any] = {}
+        for tensor in self.inputs:
+            is_text = fields[tensor.name].kind in ("text", "date")
+            if tensor.name in columns:
+                raise tensor.refusal("is given twice")
+            if tensor.shape not in ([size], [size, 1]) or size < 0:
+                raise tensor.refusal("must have the shape [n], with the same n for every input")
+            if is_text != (tensor.datatype == "BYTES"):
+                raise tensor.refusal(f"must have the datatype {'BYTES' if is_text else 'FP64'}")
+            if isinstance(byte_count := tensor.parameter("binary_data_size"), int):
+                own, binary = binary[:byte_count], binary[byte_count:]
+                columns[tensor.name] = (
+                    binary_texts(tensor, bytes(own)) if is_text else _binary_numbers(tensor, own)
+                )
+            else:
+                columns[tensor.name] = tensor.listed()
+        self.inputs.clear()
+        return columns
+
+
+def _binary_numbers(tensor: InputTensor, content: memoryview) -> Any:
     kind, bits = tensor.datatype.rstrip("0123456789"), int(tensor.datatype.lstrip("FPUINT"))
     dtype = np.dtype(f"<{kind[0].lower()}{bits // 8}")
     if len(content) != tensor.shape[0] * dtype.itemsize:

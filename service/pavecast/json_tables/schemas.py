@@ -1,12 +1,13 @@
-"""JSON Schemas of a job's sections, options and results."""
+"""JSON Schemas of a job's sections and results."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from pavecast.fields import LARGEST_NUMBER, Field
-from pavecast.http.inference.endpoints import Delivery, Endpoint
+from pavecast.jobs.contract import Job
 from pavecast.results import FLAG_MEANINGS, Output
+from pavecast.units import name_in, unit_in_words, units_of
 
 Schema = dict[str, Any]
 
@@ -19,7 +20,7 @@ _JSON_TYPES = {
     "boolean": "boolean",
 }
 _ID_TYPES = ["string", "integer", "null"]
-_INNER = ("spellings", "is_key", "choices_are_format_1")
+_INNER = ("spellings", "is_key", "expected", "choices_are_format_1")
 _MEANINGS = {flag.name.lower(): meaning for flag, meaning in FLAG_MEANINGS.items()}
 _FLAGS: Schema = {
     "type": "array",
@@ -37,17 +38,20 @@ def object_of(properties: dict[str, Schema], *required: str, closed: bool = Fals
     return schema | ({"additionalProperties": False} if closed else {})
 
 
-def job_description(endpoint: Endpoint) -> dict[str, Any]:
-    """What a form needs in order to ask for this job."""
-    job = endpoint.job
-    fields = [asdict(field) for field in endpoint.reader.fields.values()]
+def job_description(job: Job[Any], fields: Collection[Field]) -> dict[str, Any]:
+    """What a form needs to ask for this job. `readings` are the names that a column can be mapped to."""
     return {
-        "fields": [{key: value for key, value in field.items() if key not in _INNER} for field in fields],
+        "fields": [{key: value for key, value in asdict(x).items() if key not in _INNER} for x in fields],
         "one_of": job.alternatives,
         "options": job.options.model_json_schema()["properties"],
         "outputs": [asdict(output) for output in job.outputs],
         "flags": _MEANINGS,
         "example": job.example,
+        "readings": [
+            {"name": name_in(field, unit), "field": field.name, "unit": unit_in_words(field, unit) or None}
+            for field in fields
+            for unit in units_of(field)
+        ],
     }
 
 
@@ -60,28 +64,19 @@ def _layouts(fields: Collection[Field]) -> list[Schema]:
     return [rows, columns | {"title": "Columns"}]
 
 
-def request_schema(endpoint: Endpoint) -> Schema:
-    groups = "".join(f" Give one of {', '.join(group)}." for group in endpoint.job.alternatives)
+def table_schemas(job: Job[Any], fields_by_table: Mapping[str, Collection[Field]]) -> Schema:
     tables: Schema = {
-        name: {
-            "oneOf": _layouts(reader.fields.values()),
-            "description": "A list of rows, or equally long columns.",
-        }
-        for name, reader in {"sections": endpoint.reader, **endpoint.side_readers}.items()
+        name: {"oneOf": _layouts(fields), "description": "A list of rows, or equally long columns."}
+        for name, fields in fields_by_table.items()
     }
-    tables["sections"]["description"] += groups
-    options = {
-        name: schema
-        for model in (endpoint.job.options, Delivery)
-        for name, schema in model.model_json_schema()["properties"].items()
-    }
-    return object_of(tables | options, "sections")
+    tables["sections"]["description"] += "".join(f" Give one of {', '.join(x)}." for x in job.alternatives)
+    return tables
 
 
-def answer_schema(endpoint: Endpoint) -> Schema:
+def answer_schema(job: Job[Any]) -> Schema:
     optional_text = {"type": ["string", "null"]}
     cells: dict[str, Schema] = {"id": {"type": _ID_TYPES, "description": "As given"}}
-    for output in endpoint.job.outputs:
+    for output in job.outputs:
         cells[output.name] = _result(output)
         if "iri_m_km" in output.name:
             in_mi = {"description": f"Takes the place of {output.name} where iri_unit is in_mi"}

@@ -1,1 +1,0 @@
-"""Sections and results as JSON, tensors and tables."""
