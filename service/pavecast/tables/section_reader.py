@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -45,7 +45,9 @@ class SectionReader:
         self._first, self._wanted, self._sheets = first, wanted, dict(sheets or {})
         self._wanted_names = {field.name for field in wanted.fields}
         self._codes = Codebook(interpretation.options, self.layout)
-        self._values = ValueReader(lambda: self._sample, interpretation.options)
+        # Neither refers back to the reader, since a cycle would keep the table's memory from being freed.
+        self._sample = cache(partial(_sample_of, first, interpretation, self._codes))
+        self._values = ValueReader(self._sample, interpretation.options)
         # By what they are not, such as "of lane 4".
         self._rows_left_out: Counter[str] = Counter()
 
@@ -54,7 +56,7 @@ class SectionReader:
         chunk = selection.applied_to(whole)
         if left_out := len(whole.rows) - len(chunk.rows):
             self._rows_left_out[f"with {selection}"] += left_out
-        chunk = self._lengthened(chunk)
+        chunk = self.interpretation.lengthened(chunk)
         keys = {name: x.header for name, x in self.layout.places.items() if x.meaning.field.is_key}
         batch = Batch(chunk.cells, self._sections_in(chunk), chunk.rows, self.layout.id_header, keys)
         batch = self._of_the_surveyed_lane(batch)
@@ -84,27 +86,14 @@ class SectionReader:
         ids = self.layout.id_header, *self.interpretation.additions.id_parts
         columns = [
             column_reading(cells, places.get(cells.name), cells.name in ids, self._values.units.length_unit)
-            for cells in self._first_rows(ROWS_SAMPLED).cells
+            for cells in _first_rows(self._first, self.interpretation, ROWS_SAMPLED).cells
         ]
         questions = list(dict.fromkeys([*blocking, *self._open_questions()]))
         return Reading(self._sheets, columns, questions, self.interpretation.given.as_saved())
 
-    def _lengthened(self, chunk: Chunk) -> Chunk:
-        chunk = self.interpretation.additions.added_to(chunk)
-        return self.wide.lengthen(chunk) if self.wide else chunk
-
-    def _first_rows(self, count: int) -> Chunk:
-        return self._lengthened(
-            self.interpretation.selection.applied_to(self._first.head(SAMPLE_ROWS)).head(count)
-        )
-
-    @cached_property
-    def _sample(self) -> pl.DataFrame:
-        return self._codes.decoded(self._first_rows(SAMPLE_ROWS).sound().cells)
-
     @cached_property
     def _hints(self) -> dict[str, list[Question]]:
-        return hints(self.layout.likely, self._sample) if self.layout.likely else {}
+        return hints(self.layout.likely, self._sample()) if self.layout.likely else {}
 
     def _open_questions(self) -> list[Question]:
         """Those that stop nothing."""
@@ -178,7 +167,7 @@ class SectionReader:
 
     @cached_property
     def _lanes_have_sides(self) -> bool:
-        cells = self._sample[self.layout.places["lane"].header]
+        cells = self._sample()[self.layout.places["lane"].header]
         if "direction" in self.layout.places or cells.dtype.is_numeric():
             return False
         return any(lane.side for text in read_labels(cells).names if (lane := split_lane(text)[0]))
@@ -192,3 +181,11 @@ class SectionReader:
             return batch
         self._rows_left_out[f"of lane {self._wanted.lane}, which this model predicts from"] += count
         return batch.take(np.flatnonzero(~is_other))
+
+
+def _first_rows(first: Chunk, interpretation: Interpretation, count: int) -> Chunk:
+    return interpretation.lengthened(interpretation.selection.applied_to(first.head(SAMPLE_ROWS)).head(count))
+
+
+def _sample_of(first: Chunk, interpretation: Interpretation, codes: Codebook) -> pl.DataFrame:
+    return codes.decoded(_first_rows(first, interpretation, SAMPLE_ROWS).sound().cells)

@@ -1,4 +1,6 @@
+import gc
 import io
+import weakref
 from datetime import date
 
 import openpyxl
@@ -86,6 +88,19 @@ def test_a_table_with_no_rows_is_answered(form, job_name):
     elif form is not JSON_LINES:
         upload = uploaded(content, form).batch
         assert (upload.kept.height, "error" in upload.kept.columns) == (0, True)
+
+
+@pytest.mark.parametrize("form", FORMATS.values(), ids=FORMATS)
+def test_an_upload_is_freed_without_the_garbage_collector(form):
+    # The processes that read uploads seldom collect, so a cycle would fill them up to their cap.
+    content = answer(SECTIONS, CSV, form)
+    gc.collect()
+    gc.disable()
+    try:
+        kept = weakref.ref(uploaded(content, form).batch.kept)
+        assert kept() is None
+    finally:
+        gc.enable()
 
 
 def test_years_and_flags_are_lists_where_the_format_has_lists():

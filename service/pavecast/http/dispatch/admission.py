@@ -26,13 +26,14 @@ class Capacity:
     settings: Settings
     requests: int = 0
     bytes: int = 0
+    memory_bytes: int = 0
 
 
 class Spool:
     """A body or an answer. What the worker has no memory for waits in a file that has no name."""
 
     def __init__(self, capacity: Capacity) -> None:
-        self.size = self.held_bytes = 0
+        self.size = self.held_bytes = self._memory_bytes = 0
         self._capacity, self._pieces = capacity, list[Any]()
         self._file: IO[bytes] | None = None
 
@@ -43,9 +44,12 @@ class Spool:
 
     def write(self, piece: bytes | bytearray) -> None:
         self.size += len(piece)
-        if self.size > SMALL_BODY_BYTES:
-            self.hold(self.size)
-        if self._file is None and (not self.held_bytes or self._capacity.bytes <= _MOST_IN_MEMORY_BYTES):
+        if self.size <= SMALL_BODY_BYTES:
+            return self._pieces.append(piece)
+        self.hold(self.size)
+        if self._file is None and self._capacity.memory_bytes + len(piece) <= _MOST_IN_MEMORY_BYTES:
+            self._capacity.memory_bytes += len(piece)
+            self._memory_bytes += len(piece)
             return self._pieces.append(piece)
         try:
             self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
@@ -66,7 +70,8 @@ class Spool:
             with suppress(OSError):
                 self._file.close()
         self.hold(0)
-        self._pieces, self._file, self.size = [], None, 0
+        self._capacity.memory_bytes -= self._memory_bytes
+        self._pieces, self._file, self.size, self._memory_bytes = [], None, 0, 0
 
 
 class Admission:

@@ -12,6 +12,7 @@ from pavecast.tables.headers.vocabulary import header_of, vocabulary_of
 from pavecast.tables.headers.wide import WideReport
 from pavecast.tables.headers.words import header_keys, squashed
 from pavecast.tables.options import TableOptions
+from pavecast.tables.sources.source import Chunk
 
 _MOST_HEADER_TEXT_KEPT = 10_000
 
@@ -30,6 +31,11 @@ class Interpretation(NamedTuple):
     @property
     def places(self) -> list[Place]:
         return [*self.layout.places.values(), *self.layout.ends.values()]
+
+    def lengthened(self, chunk: Chunk) -> Chunk:
+        """With the added columns, and a wide report as a row for each lane."""
+        chunk = self.additions.added_to(chunk)
+        return self.wide.lengthen(chunk) if self.wide else chunk
 
     def is_read(self, header: str) -> bool:
         """Whether one of the table's own columns goes into the sections."""

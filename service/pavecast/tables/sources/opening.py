@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from pavecast.errors import InputError
@@ -103,7 +104,7 @@ def _without_later_headers(
         if first.dtype in (pl.String, pl.Object):
             # A header's first cell is one of a few texts, and finding those is quick.
             starts = {spelt for name in (*names, *FIELDS) for spelt in (name, name.lower(), name.upper())}
-            for at in as_text(first).is_in(starts).arg_true():
+            for at in np.flatnonzero(as_text(first).is_in(starts, nulls_equal=True).to_numpy()).tolist():
                 cells = [str(cell or "") for cell in chunk.cells.row(at)]
                 if list(map(squashed, cells)) == list(map(squashed, names)):
                     repeats.append(at)
