@@ -1,5 +1,6 @@
 """The units that a header, an option or a result can be in."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from pavecast.columns import Floats, Mask
 from pavecast.fields import DAYS_A_YEAR, IN_MI_PER_M_KM, KM_A_MILE, MM_AN_INCH, Field
+from pavecast.words import column_in_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +108,11 @@ _UNITS = {
     "degrees": (Unit("", ("deg", "degrees", "dd", "decimal degrees", "wgs84")),),
 }
 _NO_UNIT = (Unit(""),)
+# Years and chances are named after an index, but are not in its unit.
+_METRIC_COLUMN = re.compile(r"(?!years_to_|probability_)(.+?)_(m_km|per_km|km|mm)((?:_low|_high)?(?:_y\d+)?)")
+_UNIT_OF_ENDING = {"m_km": "m/km", "per_km": "a km", "km": "km", "mm": "mm"}
+# A programme's benefit is an IRI times a length.
+_BENEFITS = ("benefit", "benefit_per_million")
 
 
 def units_of(field: Field) -> tuple[Unit, ...]:
@@ -115,6 +122,17 @@ def units_of(field: Field) -> tuple[Unit, ...]:
 def us_unit_for(metric: str) -> Unit:
     """The usual one in place of a field's standard unit."""
     return next(unit for unit in _UNITS[metric] if unit.is_us)
+
+
+def us_column(name: str) -> tuple[str, float]:
+    """A result column's name in US units, and what its values are multiplied by."""
+    if name in _BENEFITS:
+        return f"us_{name}", us_unit_for("m/km").per_standard * us_unit_for("km").per_standard
+    if not (found := _METRIC_COLUMN.fullmatch(name)):
+        return name, 1.0
+    stem, ending, rest = found.groups()
+    unit = us_unit_for(_UNIT_OF_ENDING[ending])
+    return f"{stem}_{'per_' * (ending == 'per_km')}{unit.suffix}{rest}", unit.per_standard
 
 
 def stem_of(field: Field) -> str:
@@ -132,9 +150,17 @@ def name_in(field: Field, unit: Unit) -> str:
 def unit_in_words(field: Field, unit: Unit) -> str:
     if unit is units_of(field)[0]:
         return field.unit
+    if field.unit == "a km":
+        return "a mile"
     return {"in_mi": "in/mi", "bi_mm_km": "BI mm/km"}.get(unit.suffix) or (
         f"{unit.suffix} {field.unit}" if unit in _LOADS else unit.suffix
     )
+
+
+def reading_in_words(field: Field, unit: Unit | None) -> str:
+    """Such as "chainage (m)"."""
+    noun = column_in_words(field.name, stem_of(field).removesuffix("_per"))
+    return f"{noun} ({unit_in_words(field, unit)})" if unit and field.unit else noun
 
 
 def in_unit(field: Field, unit: Unit) -> Field:

@@ -28,8 +28,7 @@ class Bundle:
 
     card: Card
     files: Mapping[str, bytes]
-    # The folder's page for people, if it has one. It is no part of the model's version.
-    report: bytes | None = field(default=None, compare=False, repr=False)
+    folder: Path | None = field(default=None, compare=False)
 
     @classmethod
     def sealed(cls, card: Card, files: Mapping[str, bytes]) -> Self:
@@ -42,8 +41,7 @@ class Bundle:
         """Read and verify a bundle, or say by name what is wrong with it."""
         try:
             card = _verified_card((folder / CARD_FILE).read_bytes())
-            files, report = {x: _verified_file(folder, x, card) for x in card.files}, folder / REPORT_FILE
-            return cls(card, files, report.read_bytes() if report.is_file() else None)
+            return cls(card, {x: _verified_file(folder, x, card) for x in card.files}, folder)
         except OSError as error:
             reason = f"{Path(error.filename).name} cannot be read ({error.strerror})"
         except orjson.JSONDecodeError:
@@ -54,6 +52,10 @@ class Bundle:
         except BundleError as error:
             reason = str(error)
         raise BundleError(f"Cannot open the model in {folder}: {reason}")
+
+    def report_file(self) -> Path | None:
+        """The folder's page for people, if it has one. It is no part of the model's version."""
+        return file if self.folder and (file := self.folder / REPORT_FILE).is_file() else None
 
     def part(self, job_name: str, record: type[RecordT]) -> RecordT:
         """A job's own settings."""

@@ -2,21 +2,7 @@
 
 from pavecast.fuzzy.descriptor import Descriptor
 from pavecast.fuzzy.system import Rule
-from pavecast.wear import INDICES
-
-_PLAIN_NAMES = {
-    "age_years": "age",
-    "annual_esal": "yearly load",
-    "cumulative_esal": "cumulative load",
-    "own_trend_percent": "own trend",
-    "trucks_in_aadt": "truck traffic",
-    "aadt": "AADT",
-    "texture_mm": "texture",
-} | {name: index.title for index in INDICES.values() for name in (index.name, index.as_input)}
-
-
-def column_in_words(column: str) -> str:
-    return _PLAIN_NAMES.get(column, column.replace("_", " "))
+from pavecast.words import column_in_words
 
 
 def condition_in_words(descriptor: Descriptor, rule: Rule) -> str:

@@ -9,11 +9,12 @@ from pavecast.checks import check
 from pavecast.columns import Codes, Floats, Sections
 from pavecast.errors import LimitError
 from pavecast.fuzzy.runner import FuzzyRunner
-from pavecast.fuzzy.words import column_in_words, condition_in_words
+from pavecast.fuzzy.words import condition_in_words
 from pavecast.jobs.contract import Job
 from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.iri import RESULT, IriJob, fail_impossible
+from pavecast.words import column_in_words
 
 MOST_SECTIONS_EXPLAINED = 20
 

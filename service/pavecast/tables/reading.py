@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from pavecast.errors import InputError
+from pavecast.fields import Field
+from pavecast.units import Unit, name_in, reading_in_words, stem_of
 
 Why = Literal["named", "mapped", "assumed", "unread"]
 SheetUse = Literal["read", "skipped"]
@@ -22,10 +24,16 @@ class Answer:
     values: tuple[str, ...]
 
     @classmethod
-    def mapping(cls, header: str, name: str) -> "Answer":
+    def mapping(cls, header: str, name: str, in_words: str = "") -> "Answer":
         shown = " ".join(header.split())[:_LONGEST_HEADER_SHOWN]
-        label = f"Read “{shown}” as {name}" if name else f"Leave “{shown}” unread"
+        label = f"Read “{shown}” as {in_words or name}" if name else f"Leave “{shown}” unread"
         return cls(label, "column", (f"{' '.join(header.split())}={name}",))
+
+    @classmethod
+    def reading(cls, header: str, field: Field, unit: Unit | None) -> "Answer":
+        """With no unit, the header's own or the usual one is still checked against the values."""
+        name = name_in(field, unit) if unit else stem_of(field)
+        return cls.mapping(header, name, reading_in_words(field, unit))
 
     @classmethod
     def choice(cls, option: str, value: str) -> "Answer":

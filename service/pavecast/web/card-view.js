@@ -4,8 +4,8 @@ import { getBlob, modelPath } from "./api.js";
 import { html, panel, save } from "./dom.js";
 import { storedKey } from "./key.js";
 import { numberColumn, pagedTable, table, textColumn } from "./table.js";
-import { chosenSystem, measure, titled } from "./units.js";
-import { directionName, exact, label, listed, rounded, sentence, toPlaces } from "./words.js";
+import { measure, titled } from "./units.js";
+import { directionName, exact, label, listed, rounded, sentence, spelledOut, toPlaces } from "./words.js";
 
 export function cardView(card) {
   const lanes = card.parts.lanes;
@@ -92,11 +92,11 @@ function scoresPanel({ title, protocol, rows }) {
     const number = toPlaces(Math.min(places, 3));
     function cell({ [name]: value }) {
       if (typeof value === "boolean") return value ? "Yes" : "No";
-      return typeof value === "string" ? label(value) : number(value);
+      // An index's unit is that of its row's errors.
+      return typeof value === "string" ? (name === "index" ? spelledOut : label)(value) : number(value);
     }
     return (numbers.length ? numberColumn : textColumn)(label(name), cell);
   }
   const columns = [...new Set(rows.flatMap(Object.keys))].map(column);
-  const inMetric = chosenSystem() === "us" && " These scores are as recorded in training, in metric units.";
-  return panel(title, null, html("p.support", protocol, inMetric), table(title, columns, rows));
+  return panel(title, null, html("p.support", protocol), table(title, columns, rows));
 }

@@ -55,7 +55,7 @@ page.show(async (signal) => {
     document.title = model ? `${name} · Pavecast` : "Pavecast";
     body.show(async (cardSignal) => {
       if (!model) return welcome(models, name);
-      const card = await get(modelPath(name), cardSignal);
+      const card = await get(`${modelPath(name)}?written_units=${chosenSystem()}`, cardSignal);
       cardSignal.throwIfAborted();
       const views = modelViews(card);
       (showView = views.show)(address().view);

@@ -15,6 +15,7 @@ const FIELDS = [
   },
   { name: "value", kind: "lines", title: "Codes, one on a line", placeholder: "surface:65=ac" },
   { name: "constant", kind: "lines", title: "Missing columns, one on a line", placeholder: "surface=ac" },
+  { name: "only", kind: "lines", title: "Rows to read, if not all", placeholder: "Data_Item=IRI" },
   { name: "sheet", kind: "text", placeholder: "The one with a table" },
   {
     name: "decimal",

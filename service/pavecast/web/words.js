@@ -30,13 +30,16 @@ const LABELS = new Map(
 const CAPITALS = /\b(iri|psi|pcr|ac|dbst|anfis|rmse|mae|mse|rmspe|mape|re)\b/g;
 const UNIT_ENDINGS = [
   [/ m km$/, " (m/km)"],
+  [/ in mi$/, " (in/mi)"],
   [/ (percent|pct)$/, " (%)"],
-  [/ (years|km|mm)$/, " ($1)"],
+  [/ (years|km|mm|mi|in)$/, " ($1)"],
 ];
 export const NO_VALUE = "–";
 
-export function label(name) {
-  if (LABELS.has(name)) return LABELS.get(name);
+export const label = (name) => LABELS.get(name) ?? spelledOut(name);
+
+/** A name as it stands, with the unit that ends it. */
+export function spelledOut(name) {
   const words = UNIT_ENDINGS.reduce((text, ending) => text.replace(...ending), name.replaceAll("_", " "));
   return words.replace(CAPITALS, (word) => word.toUpperCase()).replace(/^./, (first) => first.toUpperCase());
 }

@@ -112,3 +112,12 @@ def test_small_requests_are_answered_during_a_plan(service):
             answered += client.post("/v1/models/mndot/forecast", **upload).status_code == 200
     assert planning.result().status_code == 200
     assert answered > 20
+
+
+def test_a_benefit_in_us_units_is_in_inches_a_mile_times_miles(service):
+    metric, us = (
+        pl.read_csv(post(service, BODY, params={"written_units": x}, headers={"accept": "text/csv"}).content)
+        for x in ("metric", "us")
+    )
+    assert us["us_benefit"].to_list() == pytest.approx((metric["benefit"] * 1000 / 25.4).to_list())
+    assert "benefit" not in us.columns

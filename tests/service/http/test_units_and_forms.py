@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import re
 
 import openpyxl
 import pytest
@@ -165,3 +167,40 @@ def test_a_treatment_alone_is_no_extrapolation():
     treatment = {"treatment_year": 5, "treated_iri_m_km": 1}
     assert model.forecast([section], **treatment)[0]["flags"] == []
     assert model.forecast([section], years=25, **treatment)[0]["extrapolated_from_year"] == 20
+
+
+def scores(service, model, units):
+    return service.client.get(f"/v1/models/{model}", params={"written_units": units}).json()["validation"]
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "row", "metric_name", "us_name", "factor"),
+    [
+        ("ltpp", "forecast", 0, "mae_m_km", "mae_in_mi", 63.36),
+        ("ltpp", "forecast_rut_mm", 0, "mae_mm", "mae_in", 1 / 25.4),
+        ("ltpp", "forecast_crack_pct", 0, "mae_pct", "mae_pct", 1),
+        ("ltpp", "iri", 0, "rmse", "rmse", 63.36),
+        ("ltpp", "iri", 0, "r2", "r2", 1),
+        ("ltpp", "forecast_thresholds", 0, "seen", "seen", 1),
+        ("ltpp", "forward_totals_rut_mm", 0, "seen", "seen", 1 / 25.4),
+        ("ltpp", "forward_totals_rut_mm", -1, "seen", "seen", 1),
+        ("mndot", "forward_totals", 0, "high", "high", 63.36),
+        ("mndot", "forward_totals", -1, "high", "high", 1 / 1.609344),
+        ("nh148n", "unseen_stretches", 0, "interval_width", "interval_width", 63.36),
+        ("nh148n", "unseen_stretches", 1, "linear_rmse", "linear_rmse", 1 / 25.4),
+        ("nh148n", "unseen_stretches", 2, "mae", "mae", 1),
+        ("nh148n", "screening", 0, "lane_km", "lane_mi", 1 / 1.609344),
+    ],
+)
+def test_a_cards_scores_come_in_us_units(service, model, table, row, metric_name, us_name, factor):
+    metric, us = (scores(service, model, units)[table]["rows"][row] for units in ("metric", "us"))
+    assert us[us_name] == pytest.approx(metric[metric_name] * factor, rel=0.01)
+
+
+def test_no_metric_unit_is_left_in_a_cards_us_scores(service):
+    for model in service.client.get("/v1/models").json()["models"]:
+        tables = list(scores(service, model["name"], "us").values())
+        assert not re.search(r"(\b|_)(km|mm)\b", json.dumps(tables))
+    assert scores(service, "mndot", "us")["forward_totals"]["rows"][-1]["total"] == "mi past 170 in/mi"
+    assert scores(service, "nh148n", "us")["screening"]["title"].endswith("at iri_in_mi 171")
+    assert service.client.get("/v1/models/ltpp?written_units=furlongs").status_code == 400

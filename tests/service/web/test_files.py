@@ -164,7 +164,7 @@ def test_a_missing_or_unclear_column_is_settled_on_the_page(visit):
     page = visit("/#nh148n/file")
     text = "Chainage,iri_m_km,rut_mm,crack_pct,Driver's loose stone\n250000,2,4,0,0\n250100,2,4,0,0\n"
     upload(page, text)
-    press(page, "Read “Chainage” as chainage_m")
+    press(page, "Read “Chainage” as chainage (m)")
     page.get_by_label("Read Driver's loose stone as").select_option("ravelling_pct")
     settle(page)
     expect(panel(page, "The file")).to_contain_text("2 of 2 rows answered")

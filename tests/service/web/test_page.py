@@ -187,6 +187,14 @@ def test_the_card_cues_its_wide_tables_and_links_to_the_report(visit):
     expect(visit("/#laos/card").get_by_text("training report")).to_have_count(0)
 
 
+def test_the_cards_scores_follow_the_units(visit):
+    page = visit("/#nh148n/card")
+    expect(page.get_by_role("row", name="IRI (m/km) 0.623 0.342")).to_have_count(1)
+    page.get_by_label("Units").select_option("us")
+    expect(page.get_by_role("row", name="IRI (in/mi) 0.623 21.7")).to_have_count(1)
+    expect(page.get_by_role("columnheader", name="Lane (mi)")).to_have_count(1)
+
+
 def test_a_reports_chart_labels_can_be_read_on_a_phone(browser, tmp_path):
     pavecast("example", "laos", "--out", tmp_path / "synthetic.csv")
     pavecast("train", "iri", tmp_path / "synthetic.csv", "--out", tmp_path / "own", "--paper", "--epochs", 2)

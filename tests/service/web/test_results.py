@@ -85,9 +85,9 @@ def test_a_side_tables_questions_are_answered_on_the_page(visit):
     page.get_by_label("Read When as").select_option(label="Survey date")
     upload(page, "Treatment,Cost\nOverlay,1000\n", "costs.csv", "treatments")
     expect(page.get_by_role("alert")).to_contain_text("The treatments table leaves something open")
-    press(page, "Read “Cost” as cost_per_mi")
+    press(page, "Read “Cost” as cost (a mile)")
     upload(page, "id,When,surface\nA,2010-05-01,ac\n", "works.csv", "works")
-    press(page, "Read “When” as works_date")
+    press(page, "Read “When” as works date")
     assert table_rows(page, "Works")[0][1:4] == ["A", "Overlay", "1,000"]
     assert "When=survey_date" in page.locator("[name=column]").last.input_value()
 

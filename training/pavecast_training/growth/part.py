@@ -11,12 +11,12 @@ import numpy as np
 from pavecast.bundles.card import ScoreRow, ScoreTable
 from pavecast.columns import Sections
 from pavecast.dates import span_of_dates
-from pavecast.fuzzy.words import column_in_words
 from pavecast.jobs.forecast.conditions import Bands
 from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.jobs.forecast.part import ForecastPart, Growth
 from pavecast.jobs.traffic import YEARLY_LOADS
 from pavecast.wear import INDICES, IRI, Index
+from pavecast.words import column_in_words
 from pavecast_training.growth.backtest import (
     Backtest,
     Forecaster,

@@ -4,10 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pavecast.fuzzy.runner import rule_lines
-from pavecast.fuzzy.words import column_in_words, condition_in_words
+from pavecast.fuzzy.words import condition_in_words
 from pavecast.history.state import Past
 from pavecast.jobs.forecast.distribution import mean_wear
 from pavecast.jobs.forecast.state import State
+from pavecast.words import column_in_words
 from pavecast_training.growth.backtest import Backtest, Forecasts
 from pavecast_training.growth.fit import SurfaceGrowth
 from pavecast_training.growth.part import FittedGrowth

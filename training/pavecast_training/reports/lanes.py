@@ -6,6 +6,7 @@ from pavecast.bundles.card import Card, ScoreRow
 from pavecast.columns import Floats
 from pavecast.fields import FIELDS
 from pavecast.jobs.lanes.scales import LOW_IS_BAD
+from pavecast.words import column_title
 from pavecast_training.lanes.card import index_scores, listed, stretches_of, target_scores
 from pavecast_training.lanes.scores import cell, mean_of_defined, score
 from pavecast_training.lanes.screening import screen
@@ -13,7 +14,7 @@ from pavecast_training.lanes.training import TrainedLanes
 from pavecast_training.lanes.validation import LEAST_USEFUL_R2, RANDOM_ROWS, STRETCHES
 from pavecast_training.reports import lanes_charts as charts
 from pavecast_training.reports.document import Report
-from pavecast_training.reports.lanes_charts import INDEX_NAMES, axis_label
+from pavecast_training.reports.lanes_charts import axis_label
 from pavecast_training.reports.lanes_paper import (
     add_networks,
     add_sensitivity,
@@ -99,7 +100,7 @@ def _errors(trained: TrainedLanes, setting: str) -> str:
 
 
 def _in_a_sentence(index: str) -> str:
-    name = INDEX_NAMES[index]
+    name = column_title(index)
     return name if name.isupper() else name.lower()
 
 
@@ -206,7 +207,7 @@ def _add_along_the_road(report: Report, trained: TrainedLanes) -> None:
         road = pairs.roads[pairs.road[drawn[0]]] or "the road"
         report.text(f"The charts show the first {drawn.size:,} sections of {road}.")
     for index in pairs.indices:
-        caption = f"{INDEX_NAMES[index]}, measured and predicted from lane {pairs.surveyed_lane}."
+        caption = f"{column_title(index)}, measured and predicted from lane {pairs.surveyed_lane}."
         with report.figure(caption, 0.7 + 1.3 * len(pairs.lanes)) as figure:
             charts.along_the_road(figure, pairs, held_out, index, trained.limits.get(index))
 

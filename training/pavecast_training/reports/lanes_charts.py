@@ -7,21 +7,12 @@ from matplotlib.figure import Figure
 
 from pavecast.columns import Codes, Floats
 from pavecast.fields import FIELDS
+from pavecast.words import column_title
 from pavecast_training.lanes.pairing import PairedLanes, Target
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.validation import HeldOut
 from pavecast_training.reports.charts import BLUE, GREY, ORANGE, RED, SKY
 
-INDEX_NAMES = {
-    "iri_m_km": "IRI",
-    "rut_mm": "Rut depth",
-    "crack_index": "Crack index",
-    "crack_pct": "Cracking",
-    "ravelling_pct": "Ravelling",
-    "texture_mm": "Texture",
-    "psi": "PSI",
-    "pcr": "PCR",
-}
 # A longer road is drawn in part: more would neither be legible nor fit in an e-mail.
 MOST_SECTIONS_DRAWN = 600
 _LEAST_R2_DRAWN = -0.5
@@ -32,7 +23,7 @@ _PANELS_A_ROW = 3
 
 def axis_label(index: str) -> str:
     unit = FIELDS[index].unit
-    return f"{INDEX_NAMES[index]} ({unit})" if unit else INDEX_NAMES[index]
+    return f"{column_title(index)} ({unit})" if unit else column_title(index)
 
 
 def drawn_rows(pairs: PairedLanes) -> Codes:
@@ -86,7 +77,7 @@ def methods_compared(figure: Figure, r2: dict[str, dict[str, list[float]]], indi
             axes.bar_label(bars, labels, padding=2, fontsize=7)
             axes.set_yticks(places, list(methods))
         axes.axvline(0, color=GREY, linewidth=0.8)
-        axes.set(title=INDEX_NAMES[index], xlim=(_LEAST_R2_DRAWN - 0.3, 1.1))
+        axes.set(title=column_title(index), xlim=(_LEAST_R2_DRAWN - 0.3, 1.1))
         axes.grid(axis="y", visible=False)
     for axes in panels.flat[len(indices) :]:
         axes.remove()

@@ -4,6 +4,7 @@ import numpy as np
 
 from pavecast.bundles.card import ScoreRow
 from pavecast.columns import Floats
+from pavecast.words import column_title
 from pavecast_training.lanes.pairing import PairedLanes, Target
 from pavecast_training.lanes.paper import RESTARTS, Inputs, PaperFit
 from pavecast_training.lanes.scores import cell, score
@@ -11,15 +12,12 @@ from pavecast_training.lanes.sensitivity import RETRAININGS, Sensitivity, ranks
 from pavecast_training.lanes.statistics import input_correlations, lane_statistics, welch_tests
 from pavecast_training.lanes.stepwise import Regression, stepwise
 from pavecast_training.reports.document import Report
-from pavecast_training.reports.lanes_charts import INDEX_NAMES, axis_label, coloured_table
+from pavecast_training.reports.lanes_charts import axis_label, coloured_table
 from pavecast_training.reports.published import published
-
-_INPUT_NAMES = {"direction": "Direction", "chainage_km": "Chainage", "lat": "Latitude", "lon": "Longitude"}
-_INPUT_NAMES |= INDEX_NAMES
 
 
 def target_cells(target: Target) -> ScoreRow:
-    return {"Index": INDEX_NAMES[target.name], "Lane": target.lane}
+    return {"Index": column_title(target.name), "Lane": target.lane}
 
 
 def by_index(pairs: PairedLanes) -> list[tuple[int, Target]]:
@@ -49,7 +47,7 @@ def add_statistics(report: Report, pairs: PairedLanes) -> None:
     report.answers_to("the last columns of Table 1")
     inputs = Inputs.of(pairs)
     if len(inputs.names) > 1:
-        names = [_INPUT_NAMES[name] for name in inputs.names]
+        names = [column_title(name) for name in inputs.names]
         correlations = np.where(np.tri(len(names), k=-1), np.corrcoef(inputs.values.T), np.nan)
         caption = f"Pearson's R between the inputs from lane {pairs.surveyed_lane}."
         with report.figure(caption, 0.6 + 0.27 * len(names)) as figure:
@@ -143,7 +141,7 @@ def _add_regressions(report: Report, pairs: PairedLanes, paper: PaperFit) -> Non
 
 def _by_input(regression: Regression, values: Floats, names: list[str]) -> ScoreRow:
     chosen = dict(zip(regression.terms, values.tolist(), strict=True))
-    return {_INPUT_NAMES[name]: chosen.get((number,)) for number, name in enumerate(names)}
+    return {column_title(name): chosen.get((number,)) for number, name in enumerate(names)}
 
 
 def _terms(regression: Regression, names: list[str]) -> list[ScoreRow]:
@@ -168,8 +166,8 @@ def add_sensitivity(report: Report, pairs: PairedLanes, sensitivity: Sensitivity
         "in the paper, the error takes in the training rows, so it credits an input that only helps to "
         "memorise the road. An input that another can stand in for scores low."
     )
-    names, ordered = [_INPUT_NAMES[name] for name in sensitivity.inputs], by_index(pairs)
-    labels = [f"{INDEX_NAMES[target.name]}, lane {target.lane}" for _, target in ordered]
+    names, ordered = [column_title(name) for name in sensitivity.inputs], by_index(pairs)
+    labels = [f"{column_title(target.name)}, lane {target.lane}" for _, target in ordered]
     with report.figure("Change in RMSE, in percent, without each input.", 0.5 + 0.26 * len(labels)) as figure:
         changes = sensitivity.rmse_change_percent[[column for column, _ in ordered]]
         coloured_table(figure, changes, labels, names, "+z.1f")

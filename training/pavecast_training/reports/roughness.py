@@ -7,7 +7,8 @@ import numpy as np
 from pavecast.bundles.card import ScoreRow
 from pavecast.fuzzy.descriptor import Descriptor, Feed
 from pavecast.fuzzy.runner import rule_lines
-from pavecast.fuzzy.words import column_in_words, condition_in_words
+from pavecast.fuzzy.words import condition_in_words
+from pavecast.words import column_in_words
 from pavecast_training.reports import roughness_charts as charts
 from pavecast_training.reports.document import Report
 from pavecast_training.reports.growth import add_growth_section, forecast_verdicts

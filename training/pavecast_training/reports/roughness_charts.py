@@ -12,8 +12,8 @@ from pavecast.columns import Floats
 from pavecast.fields import field_named
 from pavecast.fuzzy.descriptor import Descriptor, Feed
 from pavecast.fuzzy.runner import FuzzyRunner
-from pavecast.fuzzy.words import column_in_words
 from pavecast.jobs.traffic import YEARLY_LOADS, Traffic
+from pavecast.words import column_title
 from pavecast_training.reports.charts import BLUE, COLOURS, GREEN, GREY, ORANGE, RED
 from pavecast_training.roughness.fitted import FittedSurface
 from pavecast_training.roughness.scores import relative_error_percent
@@ -25,9 +25,7 @@ _OVERRUN = 1.2
 
 
 def axis_label(feed: Feed) -> str:
-    return column_in_words(feed.column).capitalize().replace("Iri", "IRI").replace("Aadt", "AADT") + (
-        f" ({feed.unit})" if feed.unit else ""
-    )
+    return column_title(feed.column) + (f" ({feed.unit})" if feed.unit else "")
 
 
 def draw_errors(figure: Figure, fitted: FittedSurface) -> None:

@@ -141,8 +141,10 @@ def _models(endpoints: Endpoints) -> Paths:
     listing = object_of({"models": array_of(object_of(listed | {"jobs": array_of(TEXT)}, *listed))}, "models")
     card = object_of(listed | {"validation": _OBJECT, "inputs": array_of(_OBJECT), "jobs": _OBJECT}, *listed)
     yield _path("/v1/models", (tag, "list_models", "List the models"), _json(listing))
-    yield _path(path, (tag, "get_card", "A model's card"), _json(card), name=first)
-    if name := next((name for name, bundle in endpoints.bundles.items() if bundle.report), None):
+    units = {"name": "written_units", "in": "query", "description": "The units of its scores."}
+    query = [units | {"schema": {"enum": ["metric", "us"]}}]
+    yield _path(path, (tag, "get_card", "A model's card"), _json(card), query=query, name=first)
+    if name := next((name for name, bundle in endpoints.bundles.items() if bundle.report_file()), None):
         yield _path(
             f"{path}/report", (tag, "get_report", "A model's training report"), {"text/html": {}}, name=name
         )

@@ -8,8 +8,9 @@ import orjson
 from litestar import Response, get, post
 from litestar.connection import Request
 from litestar.handlers import HTTPRouteHandler
-from litestar.params import FromPath
+from litestar.params import FromPath, FromQuery
 
+from pavecast.bundles.us_scores import in_us_units
 from pavecast.errors import InputError, UnknownModelError, quoted
 from pavecast.fuzzy.descriptor import descriptor_file
 from pavecast.http.descriptions.openapi import openapi_document
@@ -21,6 +22,7 @@ from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.replies import JSON
 from pavecast.jobs.rules import explain
 from pavecast.json_tables.schemas import job_description
+from pavecast.tables.options import UnitSystem
 
 # Routes with this option need no key.
 OPEN = {"open": True}
@@ -54,6 +56,9 @@ def probe_routes(metrics: prometheus.Metrics) -> list[HTTPRouteHandler]:
 
 
 def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
+    # Read once, so that each stays that of the version served.
+    reports = {name: file.read_bytes() for name, x in endpoints.bundles.items() if (file := x.report_file())}
+
     @get("/v1/models")
     async def listing() -> Json:
         models = endpoints.models.values()
@@ -62,15 +67,20 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
         }
 
     @get("/v1/models/{name:str}")
-    async def card(name: FromPath[str]) -> Json:
+    async def card(name: FromPath[str], written_units: FromQuery[UnitSystem] = "metric") -> Json:
         model = endpoints.model(name)
         served = {job: endpoints.get(name, job) for job in model.job_names}
         jobs = {job: job_description(one.job, one.reader.fields.values()) for job, one in served.items()}
-        return model.card.model_dump(mode="json") | {"jobs": jobs, "has_report": bool(model.bundle.report)}
+        described = model.card.model_dump(mode="json") | {"jobs": jobs, "has_report": name in reports}
+        if written_units == "us":
+            described["validation"] = {
+                key: in_us_units(x).model_dump() for key, x in model.card.validation.items()
+            }
+        return described
 
     @get("/v1/models/{name:str}/report")
     async def report(name: FromPath[str]) -> Response[bytes]:
-        if not (page := endpoints.model(name).bundle.report):
+        if not (page := reports.get(endpoints.model(name).card.name)):
             raise UnknownModelError(f"{name} has no report; training writes one beside the model")
         return Response(page, media_type="text/html", headers=_REPORT_HEADERS)
 

@@ -13,7 +13,6 @@ from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.runtime import Graph
 from pavecast.columns import Floats, Labels, Mask, Sections
 from pavecast.fields import FIELDS, IN_MI_PER_M_KM, Field
-from pavecast.fuzzy.words import column_in_words
 from pavecast.history.lane_past import LanePast, PreviousSurveys, previous_fields
 from pavecast.history.lane_record import LaneLayout, LaneRecord
 from pavecast.history.places import checked_direction, road_key, with_one_spelling
@@ -32,6 +31,7 @@ from pavecast.jobs.lanes.part import (
 from pavecast.jobs.lanes.scales import SCALES, worse_signs
 from pavecast.network.survey_plan import SurveyPlan
 from pavecast.results import Column, Flag, Output, Results
+from pavecast.words import column_in_words
 
 _ENDS = {
     "": "Predicted",

@@ -11,7 +11,7 @@ from pavecast.tables.headers.layout import Place, unit_answers
 from pavecast.tables.headers.words import unit_named_in
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.source import SAMPLE_ROWS
-from pavecast.units import FRACTION, Unit, is_possible, name_in, units_of
+from pavecast.units import FRACTION, Unit, is_possible, name_in, reading_in_words, units_of
 
 # Chainages are rounded, and a section's true length is seldom just their difference.
 _LENGTH_SLACK_SHARE, _LENGTH_SLACK_KM = 0.2, 0.002
@@ -60,10 +60,13 @@ class UnitChecks:
                 return unit
         chainage, length_km = ends[0].meaning, (stated or units[0]).to_standard(lengths)
         written = span_km / (chainage.unit or units[0]).to_standard(np.ones(1))
-        names = [name_in(chainage.field, x) for x in units if _agree(length_km, x.to_standard(written))]
         answers = [
-            Answer.together(f"Read both as {x}", [Answer.mapping(end.header, x) for end in ends])
-            for x in names
+            Answer.together(
+                f"Read both as {reading_in_words(chainage.field, unit)}",
+                [Answer.reading(end.header, chainage.field, unit) for end in ends],
+            )
+            for unit in units
+            if _agree(length_km, unit.to_standard(written))
         ]
         text = (
             f"{quoted(place.header)} is typically {np.median(length_km):,.6g} km, but from "

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pavecast.errors import InputError, Problem, quoted
-from pavecast.fields import LANE_INDICES, SURFACING_DATE, Field, plain_name
+from pavecast.fields import FIELDS, LANE_INDICES, SURFACING_DATE, Field, plain_name
 from pavecast.jobs.contract import Job, Options
 from pavecast.jobs.traffic import TRAFFIC_FORMS
 from pavecast.tables.headers.vocabulary import Meaning, Vocabulary, needs_its_unit
 from pavecast.tables.headers.words import squashed, unit_named_in, words_of
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
-from pavecast.units import Unit, name_in, stem_of, units_of
+from pavecast.units import Unit, stem_of, units_of
 
 _MOST_HEADERS_LISTED, _MOST_HEADERS_OFFERED = 12, 200
 _NOT_MEASURED = {
@@ -124,7 +124,7 @@ def find_layout(
 
 
 def unit_answers(header: str, field: Field, units: Iterable[Unit]) -> tuple[Answer, ...]:
-    return tuple(Answer.mapping(header, name_in(field, unit)) for unit in units)
+    return tuple(Answer.reading(header, field, unit) for unit in units)
 
 
 def header_named(name: str, option: str, headers: Sequence[str], vocabulary: Vocabulary) -> str:
@@ -207,7 +207,7 @@ def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Pla
         elif not (name in TRAFFIC_FORMS and has_traffic):
             answers = unit_answers(header, field, units_of(field))
             if squashed(header).startswith("esal"):
-                answers += (Answer.mapping(header, "annual_esal"),)
+                answers += (Answer.reading(header, FIELDS["annual_esal"], None),)
             yield Question(
                 f"The header {quoted(header)} does not make its unit or scale clear", answers, header
             )
@@ -250,10 +250,8 @@ def _missing(
 def which_column(field: Field, unread: Sequence[str]) -> Iterator[Answer]:
     """Each in the unit that its header names. The bare name leaves any other's to be checked."""
     for header in unread[:_MOST_HEADERS_OFFERED]:
-        if unit := unit_named_in(header, field):
-            yield Answer.mapping(header, name_in(field, unit))
-        elif not needs_its_unit(field):
-            yield Answer.mapping(header, stem_of(field))
+        if (unit := unit_named_in(header, field)) or not needs_its_unit(field):
+            yield Answer.reading(header, field, unit)
 
 
 def _likely_measurements(absent: Iterable[Field], unread: Sequence[str], every: bool) -> Iterable[Place]:

@@ -9,7 +9,7 @@ from typing import Any
 from pavecast.bundles.card import Card
 from pavecast.jobs.contract import Job, Options, SummaryTable
 from pavecast.tables.options import UnitSystem
-from pavecast.tables.sinks.us_units import us_name
+from pavecast.units import us_column
 
 # A result workbook's sheets, in order. Programs read the first, and it opens on the second.
 RESULTS, ANSWERS, YEARS, TOTALS, ABOUT = "Results", "Answers", "Years", "Totals", "About"
@@ -45,7 +45,7 @@ class RunDescription:
         own = {
             self.options.result_name(output.name) + end for output in self.job.outputs for end in ("", "_y0")
         }
-        own |= set(map(us_name, own)) if self.units == "us" else set()
+        own |= {us_column(name)[0] for name in own} if self.units == "us" else set()
         return names[next((at for at, name in enumerate(names) if name in own), 0) :]
 
     def answers_among(self, names: Sequence[str]) -> list[str]:
