@@ -111,6 +111,7 @@ _TABLE = (
     Field("pcr", "number", "Pavement condition rating", low=0, high=100),
 )
 FIELDS = {field.name: field for field in _TABLE}
+NAME_OF_SPELLING = {spelling: field.name for field in _TABLE for spelling in field.spellings}
 # With `survey_date`, it stands for `age_years`.
 SURFACING_DATE = Field("surfacing_date", "date", "The day of the last surfacing", low=-25567, high=84005)
 LANE_INDICES = ("iri_m_km", "rut_mm", "crack_index", "crack_pct", "ravelling_pct", "texture_mm", "psi", "pcr")

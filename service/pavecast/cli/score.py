@@ -117,7 +117,7 @@ def _score(
 
     with open_tables(files, Wanted.by(job, options), table_options) as table:
         # A history has far fewer answers than rows.
-        if not (job.histories and {"id", "survey_date"} <= table.reader.layout.places.keys()):
+        if not (job.histories and {"id", "survey_date"} <= table.reader.layout.matches.keys()):
             refuse_if_too_long(table, destination.form, job.rows_each)
         with progress(destination) as show_progress:
             frames = scored_frames(table, job, options, destination.form.nested, counts, show_progress)

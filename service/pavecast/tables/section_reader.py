@@ -57,7 +57,7 @@ class SectionReader:
         if left_out := len(whole.rows) - len(chunk.rows):
             self._rows_left_out[f"with {selection}"] += left_out
         chunk = self.interpretation.lengthened(chunk)
-        keys = {name: x.header for name, x in self.layout.places.items() if x.meaning.field.is_key}
+        keys = {name: x.header for name, x in self.layout.matches.items() if x.meaning.field.is_key}
         batch = Batch(chunk.cells, self._sections_in(chunk), chunk.rows, self.layout.id_header, keys)
         batch = self._of_the_surveyed_lane(batch)
         self.rows_read += batch.sections.size
@@ -82,10 +82,10 @@ class SectionReader:
         ]
 
     def reading(self, blocking: Sequence[Question] = ()) -> Reading:
-        places = {place.header: place for place in self.interpretation.places}
+        matches = {matched.header: matched for matched in self.interpretation.matches}
         ids = self.layout.id_header, *self.interpretation.additions.id_parts
         columns = [
-            column_reading(cells, places.get(cells.name), cells.name in ids, self._values.units.length_unit)
+            column_reading(cells, matches.get(cells.name), cells.name in ids, self._values.units.length_unit)
             for cells in _first_rows(self._first, self.interpretation, ROWS_SAMPLED).cells
         ]
         questions = list(dict.fromkeys([*blocking, *self._open_questions()]))
@@ -117,13 +117,13 @@ class SectionReader:
         questions = list(self.layout.questions)
         for name in (field.name for field in self.layout.absent if field.name in self._hints):
             questions += [Question(f"The table has no column for {name}"), *self._hints[name]]
-        for name, place in self.layout.places.items():
-            if place.meaning.field.kind == "text":
-                sections.labels[name] = read_labels(chunk.cells.get_column(place.header))
-                self._codes.note_unknown(place, sections.labels[name])
+        for name, matched in self.layout.matches.items():
+            if matched.meaning.field.kind == "text":
+                sections.labels[name] = read_labels(chunk.cells.get_column(matched.header))
+                self._codes.note_unknown(matched, sections.labels[name])
             elif not (name == "length_km" and self._has_span):
                 with collecting(questions):
-                    sections.numbers[name] = self._values.standard(place, chunk, sections.faults)
+                    sections.numbers[name] = self._values.standard(matched, chunk, sections.faults)
         if not questions:
             with collecting(questions):
                 self._derive(chunk, sections)
@@ -136,18 +136,18 @@ class SectionReader:
 
     def _derive(self, chunk: Chunk, sections: Sections) -> None:
         """Work out the fields that the table holds in another form."""
-        numbers, places, ends = sections.numbers, self.layout.places, self.layout.ends
+        numbers, matches, ends = sections.numbers, self.layout.matches, self.layout.ends
         for name in filter(ends.__contains__, ("lat", "lon")):
             start, end = numbers[name], self._values.standard(ends[name], chunk, sections.faults)
             numbers[name] = (np.fmin(start, end) + np.fmax(start, end)) / 2
         if self._has_span:
             numbers["length_km"] = self._lengths(chunk, sections)
-        if (survey_date := self.interpretation.options.survey_date) and "survey_date" not in places:
+        if (survey_date := self.interpretation.options.survey_date) and "survey_date" not in matches:
             numbers["survey_date"] = np.full(sections.size, float((survey_date - EPOCH).days))
-        if SURFACING_DATE.name in places:
+        if SURFACING_DATE.name in matches:
             age_from_dates(sections, takes_later_works=self._wanted.takes_later_works)
-        if "lane" in places and "direction" in self._wanted_names and self._lanes_have_sides:
-            lanes = as_text(chunk.cells[places["lane"].header])
+        if "lane" in matches and "direction" in self._wanted_names and self._lanes_have_sides:
+            lanes = as_text(chunk.cells[matches["lane"].header])
             numbers["direction"] = read_each(lanes, self._values.number_of["direction"])
 
     @property
@@ -156,19 +156,19 @@ class SectionReader:
 
     def _lengths(self, chunk: Chunk, sections: Sections) -> Floats:
         """As given, or where none is, from the start and the end."""
-        start, end = self.layout.places["chainage_km"], self.layout.ends["chainage_km"]
+        start, end = self.layout.matches["chainage_km"], self.layout.ends["chainage_km"]
         end_km = self._values.standard(end, chunk, sections.faults)
         span_km = np.abs(end_km - sections.numbers["chainage_km"]).round(9)
-        if (place := self.layout.places.get("length_km")) is None:
+        if (matched := self.layout.matches.get("length_km")) is None:
             return span_km
-        written = self._values.written(place, chunk, sections.faults)
-        length_km = self._values.units.of_length(place, written, span_km, (start, end)).to_standard(written)
+        written = self._values.written(matched, chunk, sections.faults)
+        length_km = self._values.units.of_length(matched, written, span_km, (start, end)).to_standard(written)
         return np.where(np.isnan(length_km), span_km, length_km)
 
     @cached_property
     def _lanes_have_sides(self) -> bool:
-        cells = self._sample()[self.layout.places["lane"].header]
-        if "direction" in self.layout.places or cells.dtype.is_numeric():
+        cells = self._sample()[self.layout.matches["lane"].header]
+        if "direction" in self.layout.matches or cells.dtype.is_numeric():
             return False
         return any(lane.side for text in read_labels(cells).names if (lane := split_lane(text)[0]))
 

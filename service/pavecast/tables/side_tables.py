@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pavecast.columns import Sections
 from pavecast.errors import InputError
 from pavecast.fields import Field
-from pavecast.tables.headers.layout import Wanted, listed
+from pavecast.tables.headers.layout import Wanted, headers_in_words
 from pavecast.tables.headers.vocabulary import header_of, vocabulary_of
 from pavecast.tables.headers.words import header_keys, squashed
 from pavecast.tables.options import TableLimits, TableOptions
@@ -49,9 +49,9 @@ def read_side_tables(
         with errors_named(title), open_table(wanted, own) as table:
             parts.setdefault(name, []).append(table.surveyed(limits).sections)
             notes += [f"{title}: {note}" for note in (*table.notes(), *_unread_in(table))]
-        headers, places = header_keys(table.headers), table.reader.layout.places
+        headers, matches = header_keys(table.headers), table.reader.layout.matches
         shared |= {mapping for mapping in own.column if squashed(header_of(mapping)) in headers}
-        shared |= {code for code in own.value if code.partition(":")[0].strip() in places}
+        shared |= {code for code in own.value if code.partition(":")[0].strip() in matches}
         theirs |= {*own.column, *own.constant}
     if not parts:
         return Beside({}, options, [])
@@ -91,7 +91,7 @@ def _options_for(
 def _unread_in(table: Table) -> list[str]:
     """Its columns reach no result, so nothing else would show that one was passed over."""
     unread = [column.header for column in table.reader.reading().columns if column.why == "unread"]
-    return [f"Columns not read: {listed(unread)}"] if unread else []
+    return [f"Columns not read: {headers_in_words(unread)}"] if unread else []
 
 
 def _field_of(constant: str, fields: Sequence[Field]) -> str | None:

@@ -37,11 +37,11 @@ def standard_frame(table: Table, batch: Batch, fields: Sequence[Field], counts: 
     names = {field.name for field in fields}
     read = {
         x.header: x.meaning.field.name
-        for x in table.reader.interpretation.places
+        for x in table.reader.interpretation.matches
         if x.meaning.field.name in names
     }
     keys = {
-        x.header: x.meaning.field.name for x in table.reader.interpretation.places if x.meaning.field.is_key
+        x.header: x.meaning.field.name for x in table.reader.interpretation.matches if x.meaning.field.is_key
     }
     sections = batch.sections
     columns = [] if batch.id_header is None else [batch.kept[batch.id_header].alias("id")]

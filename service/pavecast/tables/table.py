@@ -63,10 +63,14 @@ class Table:
     def origin(self) -> Origin:
         origin, reader = self._source.origin, self.reader
         numerals = reader.wide.long_names(origin.numerals) if reader.wide else origin.numerals
-        texts = {place.header for place in reader.interpretation.places if place.meaning.field.kind == "text"}
-        measures = {place.header for place in reader.interpretation.places} - texts
-        id_header, places = reader.layout.id_header, reader.layout.places
-        keys = [id_header] if id_header else [places[name].header for name in _TELLING if name in places]
+        texts = {
+            matched.header
+            for matched in reader.interpretation.matches
+            if matched.meaning.field.kind == "text"
+        }
+        measures = {matched.header for matched in reader.interpretation.matches} - texts
+        id_header, matches = reader.layout.id_header, reader.layout.matches
+        keys = [id_header] if id_header else [matches[name].header for name in _TELLING if name in matches]
         return replace(
             origin, numerals=numerals - texts - {id_header}, measures=numerals & measures, keys=tuple(keys)
         )
@@ -100,8 +104,8 @@ class Table:
         indices = [sections.numbers[name] for name in LANE_INDICES if name in sections]
         measured = ~np.isnan(indices).all(axis=0) | sections.faults.failed
         if skipped := np.count_nonzero(~measured):
-            place = f"the first in row {batch.row_numbers[~measured][0]:,}"
-            self._notes.append(f"Left out {skipped:,} lane-sections with no measurement, {place}")
+            where = f"the first in row {batch.row_numbers[~measured][0]:,}"
+            self._notes.append(f"Left out {skipped:,} lane-sections with no measurement, {where}")
         order = np.argsort(-sections.number("direction"), kind="stable")
         rows = order[measured[order]]
         return Batch(batch.kept[rows], sections.take(rows), batch.row_numbers[rows], batch.id_header)

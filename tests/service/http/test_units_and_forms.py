@@ -203,4 +203,6 @@ def test_no_metric_unit_is_left_in_a_cards_us_scores(service):
         assert not re.search(r"(\b|_)(km|mm)\b", json.dumps(tables))
     assert scores(service, "mndot", "us")["forward_totals"]["rows"][-1]["total"] == "mi past 170 in/mi"
     assert scores(service, "nh148n", "us")["screening"]["title"].endswith("at iri_in_mi 171")
-    assert service.client.get("/v1/models/ltpp?written_units=furlongs").status_code == 400
+    refused = service.client.get("/v1/models/ltpp?written_units=furlongs")
+    assert refused.status_code == 422
+    assert "written_units" in refused.json()["detail"]

@@ -13,14 +13,14 @@ from sklearn.linear_model import LinearRegression
 from pavecast.tables.table import read_sections
 from pavecast_training.lanes.default import fit_default
 from pavecast_training.lanes.folds import stretch_folds
-from pavecast_training.lanes.pairing import SURVEY_FIELDS, pair_lanes
+from pavecast_training.lanes.pairing import LANE_SURVEY_FIELDS, pair_lanes
 from pavecast_training.lanes.paper import Inputs
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.validation import HeldOut, served, validate
 
 
 def read_pairs(path, surveyed_lane):
-    return pair_lanes(read_sections(path, SURVEY_FIELDS), surveyed_lane)
+    return pair_lanes(read_sections(path, LANE_SURVEY_FIELDS), surveyed_lane)
 
 
 def stretches(pairs):

@@ -20,7 +20,7 @@ _HALF_HEIGHT = float(np.sqrt(2 * np.log(2)))
 _LARGEST_EXPONENT = 300.0
 
 
-class Family(NamedTuple):
+class MembershipFamily(NamedTuple):
     """`start(c, a)` gives the parameters of a set that falls to a half at `a` from its centre `c`."""
 
     start: Callable[[Floats, Floats], Sequence[Floats]]
@@ -118,13 +118,13 @@ def _two_gauss_start(c: Floats, a: Floats) -> Sequence[Floats]:
     return sigma, c - 0.6 * a, sigma, c + 0.6 * a
 
 
-SHAPES: dict[Shape, Family] = {
-    "trimf": Family(lambda c, a: (c - 2 * a, c, c + 2 * a), _triangle, has_corners=True),
-    "trapmf": Family(_four_corners, _trapezoid, has_corners=True),
-    "gbellmf": Family(lambda c, a: (a, np.full_like(a, 2), c), _bell),
-    "gaussmf": Family(lambda c, a: (a / _HALF_HEIGHT, c), _gauss),
-    "gauss2mf": Family(_two_gauss_start, _two_gauss),
-    "pimf": Family(_four_corners, _pi, has_corners=True),
-    "dsigmf": Family(lambda c, a: (4 / a, c - a, 4 / a, c + a), _sigmoid_difference),
-    "psigmf": Family(lambda c, a: (4 / a, c - a, -4 / a, c + a), _sigmoid_product),
+SHAPES: dict[Shape, MembershipFamily] = {
+    "trimf": MembershipFamily(lambda c, a: (c - 2 * a, c, c + 2 * a), _triangle, has_corners=True),
+    "trapmf": MembershipFamily(_four_corners, _trapezoid, has_corners=True),
+    "gbellmf": MembershipFamily(lambda c, a: (a, np.full_like(a, 2), c), _bell),
+    "gaussmf": MembershipFamily(lambda c, a: (a / _HALF_HEIGHT, c), _gauss),
+    "gauss2mf": MembershipFamily(_two_gauss_start, _two_gauss),
+    "pimf": MembershipFamily(_four_corners, _pi, has_corners=True),
+    "dsigmf": MembershipFamily(lambda c, a: (4 / a, c - a, 4 / a, c + a), _sigmoid_difference),
+    "psigmf": MembershipFamily(lambda c, a: (4 / a, c - a, -4 / a, c + a), _sigmoid_product),
 }

@@ -25,18 +25,15 @@ from pavecast_training.synthetic import is_synthetic
 _LEAST_SITES, _KNOWN_RATE_YEARS = 8, 5.0
 _FACTOR_RANGE = (0.02, 50)
 _FACTORS = (
-    "The parent's rise is multiplied by the rate factor, and its band's sides by theirs. Noise is "
-    "the error of one "
-    "survey. Each is drawn towards the parent's by how little the local surveys show."
+    "The parent's rise is multiplied by the rate factor, and its band's sides by theirs. Noise is the error "
+    "of one survey. Each is drawn towards the parent's by how little the local surveys show."
 )
 _HELD_OUT = f"In up to {FOLDS} folds by site, each calibrated on the others."
 _PROTOCOLS = {
     "repeats": f"{_HELD_OUT} Each survey is forecast from the earlier ones of the last ten years, "
-    "with no works "
-    "between. Totals add up the mean, so it is the mean's bias that they have.",
+    "with no works between. Totals add up the mean, so it is the mean's bias that they have.",
     "singles": f"{_HELD_OUT} Each reading is estimated from its age alone. That checks the rate "
-    "only roughly, "
-    "and the band not at all.",
+    "only roughly, and the band not at all.",
 }
 
 

@@ -6,7 +6,7 @@ from pavecast.bundles.card import ScoreRow
 from pavecast.jobs.forecast.calibrated import calibrated
 from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.jobs.forecast.part import Calibration
-from pavecast_training.calibration.rates import Aged, ParentCurves, fit_calibration, pairs_to_learn
+from pavecast_training.calibration.rates import ParentCurves, SingleSurveys, fit_calibration, pairs_to_learn
 from pavecast_training.growth.backtest import Forecaster, Forecasts, forecast_pairs
 from pavecast_training.growth.part import as_it_stands
 from pavecast_training.growth.scores import bias_of_mean, coverage_percent, errors
@@ -17,7 +17,7 @@ def on_repeat_surveys(
     parent: ParentCurves,
     before: ForecastJob,
     whole: Calibration,
-    aged: Aged,
+    aged: SingleSurveys,
     known_factor: float | None,
     seed: int,
 ) -> list[ScoreRow]:
@@ -51,7 +51,7 @@ def on_repeat_surveys(
 
 
 def on_single_surveys(
-    parent: ParentCurves, aged: Aged, known_factor: float | None, seed: int
+    parent: ParentCurves, aged: SingleSurveys, known_factor: float | None, seed: int
 ) -> list[ScoreRow]:
     """Each reading is estimated from its age alone."""
     if np.unique(aged.site).size < 2 * FEWEST_GROUPS:

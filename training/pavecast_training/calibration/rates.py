@@ -35,7 +35,7 @@ class RateFactor(NamedTuple):
     sd: float
 
 
-class Aged(NamedTuple):
+class SingleSurveys(NamedTuple):
     """Sections with one survey and an age: the reading, and the parent's curve from new to that age."""
 
     wear: Floats
@@ -43,8 +43,8 @@ class Aged(NamedTuple):
     rise: Floats
     site: Codes
 
-    def where(self, chosen: np.ndarray) -> "Aged":
-        return Aged(*(column[chosen] for column in self))
+    def where(self, chosen: np.ndarray) -> "SingleSurveys":
+        return SingleSurveys(*(column[chosen] for column in self))
 
     def start_factor(self, rate_factor: float) -> float:
         """How much worse than the parent's a new local surface is, if that is the rate."""
@@ -70,7 +70,7 @@ class ParentCurves:
     def state(self, series: Series, variation: Variation) -> State:
         return self.job.surveyed(series.with_past(variation), series.index)
 
-    def aged(self) -> Aged:
+    def aged(self) -> SingleSurveys:
         series, curves = self.series, self.job.curves[self.series.index.name]
         state = self.state(series, self.variation)
         is_alone = ~np.isin(series.section, series.section[series.scored_pairs.earlier])
@@ -86,11 +86,11 @@ class ParentCurves:
             inputs,
         )
         first, last = from_the_start(curves.after, new, ages[:, None]).wear.T
-        return Aged(series.wear[rows], first, last - first, series.site[rows]).where(~np.isnan(last))
+        return SingleSurveys(series.wear[rows], first, last - first, series.site[rows]).where(~np.isnan(last))
 
 
 def fit_calibration(
-    parent: ParentCurves, series: Series, aged: Aged, known_factor: float | None
+    parent: ParentCurves, series: Series, aged: SingleSurveys, known_factor: float | None
 ) -> Calibration:
     """From any repeat surveys in `series`, and the `aged` single ones."""
     variation = _local_variation(series, parent.variation)
@@ -190,7 +190,7 @@ def _from_repeats(
     return RateFactor(float(factor), float(np.hypot(max(sampling, least), of_years)))
 
 
-def _from_ages(aged: Aged) -> RateFactor:
+def _from_ages(aged: SingleSurveys) -> RateFactor:
     """A line from the parent's rise to the readings, whose intercept is a new local surface."""
     design, sites = np.array([aged.new_wear, aged.rise]), np.unique(aged.site).size
     residuals = aged.wear - np.linalg.lstsq(design.T, aged.wear, rcond=None)[0] @ design

@@ -29,7 +29,7 @@ from pavecast.tables.formats import format_to_write
 from pavecast.tables.sinks.writing import whole_file, write_table
 from pavecast.tables.table import print_notes
 from pavecast.wear import INDICES, IRI
-from pavecast_training.cli.flags import Seed, Words
+from pavecast_training.cli.flags import Seed, Words, split_at_commas
 from pavecast_training.cli.progress import progress_bar
 from pavecast_training.cli.surveys import fields_to_test, joined_surveys
 from pavecast_training.growth.backtest import Backtest
@@ -108,7 +108,7 @@ def backtest(
             model, lambda fields: joined_surveys(files, records, fields, table, by), since
         )
     else:
-        extras = extra_inputs([column for listed in inputs for column in listed.split(",")])
+        extras = extra_inputs(split_at_commas(inputs))
         sections = joined_surveys(files, records, training_fields(extras), table, by)
         own, notes = _of_the_method(sections, extras, seed, since and since - 1)
         by_model = {"": own}

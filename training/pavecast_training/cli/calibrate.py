@@ -5,15 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from pavecast.bundles.card import REPORT_FILE
 from pavecast.cli.flags import USUAL_TABLE, TableFlags
 from pavecast.cli.side_files import NO_RECORDS, RecordFiles
-from pavecast.cli.terminal import plain_console, print_card
 from pavecast.errors import InputError
 from pavecast.jobs.forecast.job import ForecastJob
 from pavecast.model import load
 from pavecast_training.calibration.bundle import CalibrationSettings, calibrated_bundle
 from pavecast_training.cli.flags import Seed, Switch, chosen_name
+from pavecast_training.cli.printing import print_written
 from pavecast_training.cli.surveys import fields_to_test, joined_surveys
 from pavecast_training.export.folder import check_destination, write_bundle
 from pavecast_training.reports.calibration import calibration_report
@@ -67,6 +66,4 @@ def calibrate(
     settings = CalibrationSettings(chosen_name(name, out), credit or source, rate, rate_factor, seed)
     bundle = calibrated_bundle(parent.bundle, sections, settings)
     write_bundle(bundle, out, calibration_report(bundle.card), overwrite=overwrite)
-    console = plain_console(stderr=True)
-    print_card(bundle.card, console)
-    console.print(f"Wrote the model and its report: {out / REPORT_FILE}", soft_wrap=True)
+    print_written(bundle.card, out)

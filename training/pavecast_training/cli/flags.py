@@ -15,6 +15,10 @@ Words = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False, co
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))]
 
 
+def split_at_commas(words: tuple[str, ...]) -> list[str]:
+    return [word for listed in words for word in listed.split(",")]
+
+
 def chosen_name(name: str | None, out: Path) -> str:
     """The `--name` given, or else the folder's."""
     if name is not None and not re.fullmatch(NAME_PATTERN, name):

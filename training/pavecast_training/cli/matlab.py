@@ -16,12 +16,12 @@ from pavecast.jobs.forecast.part import ForecastPart, growth_stem
 from pavecast.jobs.iri import IriPart
 from pavecast.tables.sinks.writing import whole_file
 from pavecast.wear import INDICES, IRI
+from pavecast_training.cli.flags import Switch
 from pavecast_training.export.folder import model_name, write_bundle
 from pavecast_training.matlab.importing import METHOD, OutputUnit, described, imported_bundle
 from pavecast_training.matlab.reading import MOST_BYTES, read_fis
 from pavecast_training.matlab.writing import surrounding_steps, write_fis
 
-Switch = Annotated[bool, Parameter(negative="")]
 _LONGEST_SURFACE = 40
 
 

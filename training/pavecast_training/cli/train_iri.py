@@ -5,14 +5,13 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pavecast.bundles.card import REPORT_FILE
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
 from pavecast.cli.side_files import NO_RECORDS, RecordFiles
-from pavecast.cli.terminal import plain_console, print_card
 from pavecast.jobs.forecast.conditions import Bands
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.wear import INDICES
-from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name
+from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name, split_at_commas
+from pavecast_training.cli.printing import print_written
 from pavecast_training.cli.progress import progress_bar
 from pavecast_training.cli.surveys import joined_surveys
 from pavecast_training.export.folder import check_destination, write_bundle
@@ -91,7 +90,7 @@ def train_iri(
     name = chosen_name(name, out)
     if bands is not None:
         Bands.of(bands)
-    extras = extra_inputs([column for listed in inputs for column in listed.split(",")])
+    extras = extra_inputs(split_at_commas(inputs))
     files, chosen = (file, *more_files), ForecastOptions.of({"indices": indices}).indices or tuple(INDICES)
     surveys = training_table(joined_surveys(files, records, training_fields(extras, chosen), table), extras)
     pins = pins_by_surface(
@@ -109,6 +108,4 @@ def train_iri(
     with progress_bar("Training") as progress:
         trained = train_roughness(surveys, pins, settings, progress)
         write_bundle(trained.bundle, out, roughness_report(trained), overwrite=overwrite)
-    console = plain_console(stderr=True)
-    print_card(trained.bundle.card, console)
-    console.print(f"Wrote the model and its report: {out / REPORT_FILE}", soft_wrap=True)
+    print_written(trained.bundle.card, out)

@@ -5,18 +5,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pavecast.bundles.card import REPORT_FILE
 from pavecast.cli.flags import USUAL_TABLE, TableFile, TableFlags
-from pavecast.cli.terminal import plain_console, print_card
 from pavecast.dates import span_of_dates
 from pavecast.errors import InputError
 from pavecast.jobs.lanes.options import LaneLimits
 from pavecast.tables.table import read_sections
-from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name
+from pavecast_training.cli.flags import Seed, Switch, Words, chosen_name, split_at_commas
+from pavecast_training.cli.printing import print_written
 from pavecast_training.cli.progress import progress_bar
 from pavecast_training.export.folder import check_destination, write_bundle
 from pavecast_training.lanes.card import lanes_bundle
-from pavecast_training.lanes.pairing import SURVEY_FIELDS, pair_lanes
+from pavecast_training.lanes.pairing import LANE_SURVEY_FIELDS, pair_lanes
 from pavecast_training.lanes.training import LaneSettings, train
 from pavecast_training.reports.lanes import lanes_report
 from pavecast_training.synthetic import SYNTHETIC_FIELD, is_synthetic
@@ -83,8 +82,8 @@ def train_lanes(
     name = chosen_name(name, out)
     if neurons and not (paper and all(1 <= count <= _MOST_NEURONS for count in neurons)):
         raise InputError(f"--neurons goes with --paper, and takes counts from 1 to {_MOST_NEURONS}")
-    sections = read_sections(file, (*SURVEY_FIELDS, SYNTHETIC_FIELD), table)
-    pairs = pair_lanes(sections, surveyed_lane, [index for listed in indices for index in listed.split(",")])
+    sections = read_sections(file, (*LANE_SURVEY_FIELDS, SYNTHETIC_FIELD), table)
+    pairs = pair_lanes(sections, surveyed_lane, split_at_commas(indices))
     settings = LaneSettings(
         name,
         credit or f"The table {file.name}",
@@ -102,6 +101,4 @@ def train_lanes(
         trained = train(pairs, settings, progress)
         bundle = lanes_bundle(trained)
         write_bundle(bundle, out, lanes_report(trained, bundle.card), overwrite=overwrite)
-    console = plain_console(stderr=True)
-    print_card(bundle.card, console)
-    console.print(f"Wrote the model and its report: {out / REPORT_FILE}", soft_wrap=True)
+    print_written(bundle.card, out)

@@ -5,7 +5,7 @@ from onnx import TensorProto
 
 from pavecast.jobs.lanes.part import CHANGE_OUTPUTS
 from pavecast_training.export.graph import GraphBuilder
-from pavecast_training.lanes.change_fit import LANE_INPUT, LEAST_SPREAD, ChangeFit, Side
+from pavecast_training.lanes.change_fit import LANE_INPUT, LEAST_SIDE_SPREAD, ChangeFit, Side
 from pavecast_training.networks.network import Network
 
 _DESCRIPTION = (
@@ -37,7 +37,9 @@ def change_graph(fit: ChangeFit) -> bytes:
             multiple = op("Gemm", ramps, np.diff(side.multiples)[:, None], side.multiples[:1])
         # Past the oldest trained age, errors grow as a random walk's do.
         beyond = op("Sqrt", op("Max", op("Div", years, ages[-1]), 1.0))
-        return op("Mul", op("Mul", op("Max", answer(side.network, False), LEAST_SPREAD), multiple), beyond)
+        return op(
+            "Mul", op("Mul", op("Max", answer(side.network, False), LEAST_SIDE_SPREAD), multiple), beyond
+        )
 
     # Short of the youngest trained age the correction fades, as a survey of the same day needs none.
     shift = op("Mul", answer(fit.shift, True), op("Min", op("Div", years, youngest_years), 1.0))

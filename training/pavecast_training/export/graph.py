@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 OPSET = 18
 IR_VERSION = 8
 
-Shape = Sequence[int | str]
+Dimensions = Sequence[int | str]
 
 
 class GraphBuilder:
@@ -22,12 +22,12 @@ class GraphBuilder:
         self._graph = helper.make_graph([], name, [], [])
         self._constants: dict[bytes, str] = {}
 
-    def input(self, name: str, shape: Shape = ("n",), kind: int = onnx.TensorProto.DOUBLE) -> str:
+    def input(self, name: str, shape: Dimensions = ("n",), kind: int = onnx.TensorProto.DOUBLE) -> str:
         self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
     def output(
-        self, name: str, value: str, shape: Shape = ("n",), kind: int = onnx.TensorProto.DOUBLE
+        self, name: str, value: str, shape: Dimensions = ("n",), kind: int = onnx.TensorProto.DOUBLE
     ) -> None:
         self._graph.node.append(helper.make_node("Identity", [value], [name]))
         self._graph.output.append(helper.make_tensor_value_info(name, kind, shape))

@@ -25,7 +25,7 @@ class Forecaster(NamedTuple):
 
 
 # Gives the model that may learn from these surveys, or None if they are too few.
-Method = Callable[[Series], Forecaster | None]
+ForecasterFit = Callable[[Series], Forecaster | None]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def is_within(horizon_years: Floats, first_year: float, last_year: float) -> Mas
     return (years >= first_year) & (years <= last_year)
 
 
-def across_sites(series: Series, method: Method, seed: int) -> Forecasts:
+def across_sites(series: Series, method: ForecasterFit, seed: int) -> Forecasts:
     """Each fold of sites is forecast by the whole of training, run on the others."""
     pairs, parts = series.scored_pairs, []
     sites = np.unique(series.site[pairs.earlier])
@@ -108,7 +108,9 @@ def across_sites(series: Series, method: Method, seed: int) -> Forecasts:
     return Forecasts.joined(parts)
 
 
-def forward_in_time(series: Series, method: Method, cutoff_year: int) -> tuple[Forecasts, float] | None:
+def forward_in_time(
+    series: Series, method: ForecasterFit, cutoff_year: int
+) -> tuple[Forecasts, float] | None:
     """Learn from the surveys up to that year, and forecast the next years from the last of them."""
     is_past = series.year <= cutoff_year
     is_last = is_past & np.append(~is_past[1:] | series.periods.starts[1:], True)

@@ -53,9 +53,8 @@ def comparison(
         else f"For {index.title}, {best} is the better on {surveys}."
     )
     protocol = (
-        "On the pairs that every model forecast. Low and high end the 90% interval of a model's "
-        "excess over the "
-        f"best, from how it varies between sites; it does not allow for a year's survey error. {verdict}"
+        "On the pairs that every model forecast. Low and high end the 90% interval of a model's excess over "
+        f"the best, from how it varies between sites; it does not allow for a year's survey error. {verdict}"
     )
     return ScoreTable(title=f"Models compared on {index.title}", protocol=protocol, rows=rows), verdict
 

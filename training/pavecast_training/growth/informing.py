@@ -7,7 +7,7 @@ import numpy as np
 
 from pavecast.bundles.card import ScoreRow, ScoreTable
 from pavecast.wear import INDICES, IRI
-from pavecast_training.growth.backtest import Backtest, Method, across_sites
+from pavecast_training.growth.backtest import Backtest, ForecasterFit, across_sites
 from pavecast_training.growth.fit import state_of
 from pavecast_training.growth.scores import errors, headlines
 
@@ -23,7 +23,7 @@ class Informing(NamedTuple):
     rows: list[ScoreRow]
 
 
-def try_other_indices(test: Backtest, method_with: Callable[[str], Method], seed: int) -> Informing:
+def try_other_indices(test: Backtest, method_with: Callable[[str], ForecasterFit], seed: int) -> Informing:
     """On the folds of IRI's own back-test, and the pairs whose start had that index measured."""
     series, rows, gains = test.series, list[ScoreRow](), {}
     for index in (x for x in INDICES.values() if x is not IRI and x.name in series.surveys):
@@ -58,8 +58,7 @@ def informing_table(rows: list[ScoreRow]) -> ScoreTable:
     return ScoreTable(
         title="IRI forecast with another index",
         protocol="The same folds, over the pairs whose start had that index measured within four "
-        "years. The best "
-        f"is used where it lowers the error by {_LEAST_GAIN:.1%}. These scores made that choice, so "
-        "they flatter it.",
+        f"years. The best is used where it lowers the error by {_LEAST_GAIN:.1%}. These scores made that "
+        "choice, so they flatter it.",
         rows=rows,
     )

@@ -20,7 +20,7 @@ from pavecast.words import column_in_words
 from pavecast_training.growth.backtest import (
     Backtest,
     Forecaster,
-    Method,
+    ForecasterFit,
     across_sites,
     forecast_pairs,
     forward_in_time,
@@ -87,7 +87,7 @@ def fit_growth(
         np.concatenate([[], *(whole.year for whole in wholes[:1])])
     )
 
-    def method_for(surface: str, *further: str) -> Method:
+    def method_for(surface: str, *further: str) -> ForecasterFit:
         def method(seen: Series) -> Forecaster | None:
             progress(min(next(fits_done) / (len(every) * (FOLDS + 2) + (len(wholes) - 1) * FOLDS), 1.0))
             if seen.section_count(seen.scored_pairs) < LEAST_SITES // 2:
@@ -187,10 +187,9 @@ def series_by_surface(whole: Series) -> tuple[dict[str, Series], list[str]]:
         pairs = series.scored_pairs
         if pairs.size < LEAST_PAIRS or series.section_count(pairs) < LEAST_SITES:
             notes.append(
-                f"{_what(surface, whole.index)} has no growth rate, which needs {LEAST_PAIRS} pairs "
-                "of surveys of one id "
-                f"within one surfacing period, on {LEAST_SITES} sections; the table has {pairs.size:,} on "
-                f"{series.section_count(pairs):,}."
+                f"{_what(surface, whole.index)} has no growth rate, which needs {LEAST_PAIRS} pairs of "
+                f"surveys of one id within one surfacing period, on {LEAST_SITES} sections; the table has "
+                f"{pairs.size:,} on {series.section_count(pairs):,}."
             )
         elif series.site_count(pairs) < LEAST_SITES:
             enough[surface] = replace(series, site=series.section)
@@ -219,7 +218,7 @@ def as_it_stands(job: ForecastJob, index: Index, surface_code: int) -> Forecaste
     )
 
 
-def _always(forecaster: Forecaster) -> Method:
+def _always(forecaster: Forecaster) -> ForecasterFit:
     return lambda _: forecaster
 
 
@@ -227,7 +226,7 @@ def _what(surface: str, index: Index) -> str:
     return surface if index is IRI else f"{index.title} on {surface}"
 
 
-def _with_forward_test(test: Backtest, method: Method, cutoff_year: int | None) -> Backtest:
+def _with_forward_test(test: Backtest, method: ForecasterFit, cutoff_year: int | None) -> Backtest:
     if cutoff_year is None or not (found := forward_in_time(test.series, method, cutoff_year)):
         return test
     forward = found[0].where(~np.isnan(found[0].median_wear))

@@ -150,9 +150,8 @@ def section_tables(
         "forecast_thresholds": ScoreTable(
             title="Sections newly past a threshold",
             protocol=f"Of the pairs that began short of each threshold, in {pooled.index.unit}: how many "
-            "reached it, "
-            "the sum of their probabilities, and how many drift takes past it. The Brier score is the mean "
-            "squared error of the probabilities.",
+            "reached it, the sum of their probabilities, and how many drift takes past it. The Brier score "
+            "is the mean squared error of the probabilities.",
             rows=[
                 {"surface": surface, "horizon_years": horizon} | row
                 for surface, (horizon, part) in main.items()

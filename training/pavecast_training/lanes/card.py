@@ -83,13 +83,13 @@ def lanes_bundle(trained: TrainedLanes) -> Bundle:
     return Bundle.sealed(card, files)
 
 
-def listed(words: list[str]) -> str:
+def joined_with_and(words: list[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def lanes_in_words(lanes: tuple[int, ...]) -> str:
-    return f"lane{'s' * (len(lanes) > 1)} {listed(list(map(str, lanes)))}"
+    return f"lane{'s' * (len(lanes) > 1)} {joined_with_and(list(map(str, lanes)))}"
 
 
 def stretches_of(pairs: PairedLanes) -> list[Stretch]:

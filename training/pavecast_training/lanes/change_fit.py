@@ -18,7 +18,7 @@ _MOST_CASES, _MOST_SPREAD_CASES = 50_000, 20_000
 _SPREADS_A_UNIT = 8
 # Which lane it is should matter only where the data insist, so that input is kept small.
 LANE_INPUT = 0.15
-LEAST_SPREAD = 0.2
+LEAST_SIDE_SPREAD = 0.2
 # A little under 5%, as the rows of one road err together.
 _TAIL = 0.047
 _FEWEST_CASES_AN_AGE = 150
@@ -115,7 +115,7 @@ def fit_sides(
         network = fit.network.times(4).plus(1)
         # Errors that the allowance for works already covers must not widen the interval again.
         scores = np.where(
-            sign * (level - reach) <= 0, 0, errors / network.predict(ageless).clip(LEAST_SPREAD)
+            sign * (level - reach) <= 0, 0, errors / network.predict(ageless).clip(LEAST_SIDE_SPREAD)
         )
         multiples = [
             np.quantile(scores[age == one], 1 - _TAIL, method="weibull") for one in range(ages_years.size)

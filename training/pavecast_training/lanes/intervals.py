@@ -72,7 +72,7 @@ def held_out_levels(evidence: Evidence, basis: Basis, target: int, rows: Mask) -
     return None
 
 
-def calibrate(evidence: Evidence, measured_levels: Floats, rows: Mask) -> Intervals:
+def fit_intervals(evidence: Evidence, measured_levels: Floats, rows: Mask) -> Intervals:
     """From the errors in `rows` alone. A basis with too few of them takes the interval of the next lesser."""
     targets = measured_levels.shape[1]
     lines, multiples = np.full((3, targets), np.nan), np.full((2, len(Basis), targets), np.nan)

@@ -16,7 +16,7 @@ from pavecast.history.places import checked_direction, road_key
 
 FEWEST_SECTIONS = 30
 _OPTIONAL = ("road", "direction", "survey_date", "length_km", "lat", "lon", *LANE_INDICES)
-SURVEY_FIELDS = (
+LANE_SURVEY_FIELDS = (
     *(FIELDS[name].as_required() for name in ("lane", "chainage_km")),
     *(FIELDS[name] for name in _OPTIONAL),
 )
@@ -149,7 +149,7 @@ def _placed_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tu
 
     A `failed` row is not trained on, but its other cells may still record a lane past its limit.
     """
-    check(sections, SURVEY_FIELDS)
+    check(sections, LANE_SURVEY_FIELDS)
     direction = checked_direction(sections)
     faults = pl.Series("reason", sections.faults.messages().tolist(), pl.String).drop_nulls()
     for reason, count in faults.value_counts().sort("reason").rows():
@@ -161,7 +161,7 @@ def _placed_rows(sections: Sections, notes: list[str]) -> tuple[pl.DataFrame, tu
     spellings = [*road.names, None]
     names = {road_key(spellings[code]): spellings[code] for code in np.unique(road.codes)[::-1]}
     numbers = {key: number for number, key in enumerate(sorted(names, key=lambda key: key or ""))}
-    columns = {field.name: sections.number(field.name) for field in SURVEY_FIELDS} | {
+    columns = {field.name: sections.number(field.name) for field in LANE_SURVEY_FIELDS} | {
         "road": np.array([numbers.get(road_key(name), -1) for name in spellings], np.intp)[road.codes],
         "direction": direction,
         "failed": sections.faults.failed,

@@ -7,10 +7,11 @@ from pavecast.columns import Sections
 from pavecast.tables.table import read_sections
 from pavecast_training.export.folder import write_bundle
 from pavecast_training.lanes.card import lanes_bundle
-from pavecast_training.lanes.pairing import SURVEY_FIELDS, PairedLanes, Target, pair_lanes
+from pavecast_training.lanes.pairing import LANE_SURVEY_FIELDS, PairedLanes, Target, pair_lanes
 from pavecast_training.lanes.synthetic import highway40_table
 from pavecast_training.lanes.training import LaneSettings, train
 from pavecast_training.reports.lanes import lanes_report
+from pavecast_training.reports.published import LANES_PAPER
 
 _NH148N_CREDIT = (
     "National Highways Authority of India (inferred from the content; its terms are not known): one survey "
@@ -18,8 +19,7 @@ _NH148N_CREDIT = (
     "github.com/Alok-2003/NHAI at 1b2547c4."
 )
 _HIGHWAY40_CREDIT = (
-    'Synthetic data that follows Tables 1 and 2 of "Intelligent Assessment of Pavement Condition Indices '
-    'Using Artificial Neural Networks", from `pavecast example highway40`.'
+    f'Synthetic data that follows Tables 1 and 2 of "{LANES_PAPER}", from `pavecast example highway40`.'
 )
 # Table 6 of the paper: the neurons for lane 1 and for lane 2.
 _PUBLISHED_NEURONS = {
@@ -33,7 +33,7 @@ _PUBLISHED_NEURONS = {
 
 
 def build_nh148n(data_dir: Path, out: Path) -> None:
-    pairs = pair_lanes(read_sections(data_dir / "nh148n.csv", SURVEY_FIELDS), surveyed_lane=4)
+    pairs = pair_lanes(read_sections(data_dir / "nh148n.csv", LANE_SURVEY_FIELDS), surveyed_lane=4)
     _build(
         pairs,
         LaneSettings("nh148n", _NH148N_CREDIT, sensitivity=True, about="An Indian expressway, NH148N"),

@@ -12,7 +12,7 @@ from pavecast.jobs.lanes.scales import levels_of, values_of
 from pavecast_training.export.lanes_graph import coordinates_of, lanes_graph
 from pavecast_training.lanes.default import LaneModel
 from pavecast_training.lanes.folds import random_folds, road_folds, stretch_folds
-from pavecast_training.lanes.intervals import Evidence, Intervals, LaneTrial, calibrate, held_out_levels
+from pavecast_training.lanes.intervals import Evidence, Intervals, LaneTrial, fit_intervals, held_out_levels
 from pavecast_training.lanes.pairing import PairedLanes
 from pavecast_training.lanes.paper import PaperFit
 from pavecast_training.lanes.scores import score
@@ -87,7 +87,7 @@ def validate(
         found = np.full((3, *measured.shape), np.nan)
         for fold, (seen, model) in models.models.items():
             rows = models.folds == fold
-            intervals = calibrate(evidence, measured, ~rows)
+            intervals = fit_intervals(evidence, measured, ~rows)
             if paper and not networks:
                 # The intervals for trained places are the networks', and here the regression answers.
                 intervals.multiples[:, Basis.NEARBY] = intervals.multiples[:, Basis.TREND]
@@ -104,7 +104,7 @@ def validate(
             RANDOM_ROWS: held_out(test_rows, networks=paper) if paper else held_out(random),
             CONDITION_ALONE: held_out(roads[0] if roads else stretches, placed=False),
         },
-        calibrate(evidence, measured, np.ones(pairs.size, np.bool_)),
+        fit_intervals(evidence, measured, np.ones(pairs.size, np.bool_)),
         _no_better_than_mean(pairs, evidence),
     )
 

@@ -9,7 +9,15 @@ import numpy as np
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.card import Card
 from pavecast.errors import InputError, quoted
-from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, Field, field_named, plain_name
+from pavecast.fields import (
+    FIELDS,
+    IRI_MAX_M_KM,
+    IRI_MIN_M_KM,
+    NAME_OF_SPELLING,
+    Field,
+    field_named,
+    plain_name,
+)
 from pavecast.fuzzy.descriptor import Descriptor, Feed, Outcome
 from pavecast.fuzzy.runner import FuzzyRunner
 from pavecast.fuzzy.system import SugenoSystem, Variable
@@ -69,8 +77,7 @@ def imported_bundle(name: str, descriptors: Mapping[str, Descriptor], credit: st
 
 def _feed(variable: Variable, text: str) -> Feed:
     column, _, unit = _PAPER_COLUMNS.get(plain_name(text), text).partition(":")
-    standard = {spelling: field.name for field in FIELDS.values() for spelling in field.spellings}
-    field = field_named(standard.get(plain_name(column), plain_name(column)))
+    field = field_named(NAME_OF_SPELLING.get(plain_name(column), plain_name(column)))
     if not field.name or field.kind not in ("number", "integer") or _KEPT_NAMES.fullmatch(field.name):
         raise InputError(f"--input {quoted(text)} must name a numeric column, such as age_years")
     if field.name in ("cesal", "yesal", "esal"):

@@ -36,7 +36,7 @@ def _in_words(index_name: str, table: ScoreTable) -> str:
         band = f", and the 90% band held {share:.0f}%" if (share := after.get("coverage_percent")) else ""
         sentences.append(
             f"For {after['surface']}, on sites that it did not use, the mean error went from "
-            f"{before[mae]:.3f} to "
-            f"{after[mae]:.3f} {index.unit} and the bias from {before[bias]:.3f} to {after[bias]:.3f}{band}."
+            f"{before[mae]:.3f} to {after[mae]:.3f} {index.unit} and the bias from {before[bias]:.3f} to "
+            f"{after[bias]:.3f}{band}."
         )
     return " ".join(sentences)

@@ -73,11 +73,9 @@ def add_growth_section(report: Report, growth: FittedGrowth) -> None:
         report.table(
             f"Growth rules for {index.title} on {test.surface}",
             _rules(fitted),
-            "A rule's output is the logarithm of the yearly growth in wear: its constant, plus "
-            "each factor times its "
-            f"input. Wear is ({index.title} - {index.origin:g}) / {index.step:g}. It, age and load "
-            "enter by their "
-            "logarithms. The outputs are blended by how strongly the rules fire.",
+            "A rule's output is the logarithm of the yearly growth in wear: its constant, plus each factor "
+            f"times its input. Wear is ({index.title} - {index.origin:g}) / {index.step:g}. It, age and load "
+            "enter by their logarithms. The outputs are blended by how strongly the rules fire.",
         )
         with report.figure(*membership_caption_and_height(fitted.descriptor)) as figure:
             draw_memberships(figure, runner_of(fitted.untrained), runner_of(fitted.descriptor))
@@ -92,9 +90,8 @@ def _verdict(test: Backtest) -> str:
     ahead = "" if horizon == "all" else f" {horizon} years ahead"
     return (
         f"For {test.surface}, a forecast of {forecasts.index.title}{ahead} is typically off by {ours:.3f} "
-        f"{forecasts.index.unit}, {outcome} the best "
-        f"simple rule ({rival}, {maes[rival]:.3f}); the 90% band held "
-        f"{coverage_percent(forecasts):.0f}% of later surveys."
+        f"{forecasts.index.unit}, {outcome} the best simple rule ({rival}, {maes[rival]:.3f}); the 90% band "
+        f"held {coverage_percent(forecasts):.0f}% of later surveys."
     )
 
 

@@ -7,7 +7,7 @@ from pavecast.columns import Floats
 from pavecast.fields import FIELDS
 from pavecast.jobs.lanes.scales import LOW_IS_BAD
 from pavecast.words import column_title
-from pavecast_training.lanes.card import index_scores, listed, stretches_of, target_scores
+from pavecast_training.lanes.card import index_scores, joined_with_and, stretches_of, target_scores
 from pavecast_training.lanes.scores import cell, mean_of_defined, score
 from pavecast_training.lanes.screening import screen
 from pavecast_training.lanes.training import TrainedLanes
@@ -94,7 +94,7 @@ def _verdict(trained: TrainedLanes, card: Card) -> dict[str, str]:
 
 def _errors(trained: TrainedLanes, setting: str) -> str:
     scores = zip(trained.pairs.indices, index_scores(trained, setting), strict=True)
-    return listed(
+    return joined_with_and(
         [f"{_amount(index, cell(row['mae'], 2))} in {_in_a_sentence(index)}" for index, row in scores]
     )
 
@@ -116,7 +116,10 @@ def _against_alternatives(scores: dict[str, dict[str, float]]) -> str:
         else:
             finding = "better than the lane's mean, but behind a straight line"
         findings.setdefault(finding, []).append(_in_a_sentence(index))
-    return "; ".join(f"for {listed(names)} it is {finding}" for finding, names in findings.items()) + "."
+    return (
+        "; ".join(f"for {joined_with_and(names)} it is {finding}" for finding, names in findings.items())
+        + "."
+    )
 
 
 def _amount(index: str, value: float | None) -> str:
@@ -177,8 +180,8 @@ def _add_screening(report: Report, trained: TrainedLanes) -> None:
     report.section("Survey saved against failures missed")
     report.text(
         "A lane needs a survey where its interval straddles the limit, and those sections are merged into "
-        "runs. Outside the runs it is passed or failed unseen, and "
-        "a section that is passed but would have measured as failing is missed."
+        "runs. Outside the runs it is passed or failed unseen, and a section that is passed but would have "
+        "measured as failing is missed."
     )
     if trained.limits:
         headers = ("Lane-km", "Saved (%)", "Runs", "Failing sections", "Missed", "Wrongly failed")

@@ -83,7 +83,7 @@ def default_candidates(surveys: Surveys, pins: Pins) -> list[Candidate]:
     ]
 
 
-def is_possible(surveys: Surveys, candidate: Candidate) -> bool:
+def never_falls_with_load(surveys: Surveys, candidate: Candidate) -> bool:
     """A line that slopes down with load would fall with age, and is no longer the best line once levelled."""
     column = candidate.load_column
     is_line = candidate.plain and candidate.name == "line"

@@ -13,11 +13,16 @@ from pavecast.fields import IRI_MIN_M_KM
 from pavecast.fuzzy.descriptor import Descriptor, Feed
 from pavecast_training.anfis.grid import Grid
 from pavecast_training.anfis.learning import Rows
-from pavecast_training.roughness.candidates import Candidate, default_candidates, feeds_of, is_possible
+from pavecast_training.roughness.candidates import (
+    Candidate,
+    default_candidates,
+    feeds_of,
+    never_falls_with_load,
+)
 from pavecast_training.roughness.feeds import fed, fed_ends, runner_of
 from pavecast_training.roughness.fitted import FittedSurface, Progress, servable
 from pavecast_training.roughness.folds import fold_numbers
-from pavecast_training.roughness.intervals import calibrate
+from pavecast_training.roughness.intervals import fit_interval
 from pavecast_training.roughness.rising import Epoch, rising_epochs
 from pavecast_training.roughness.scores import regression_at, scores, slope_on_age_alone
 from pavecast_training.roughness.structure import Pins
@@ -107,7 +112,7 @@ def _choose(surveys: Surveys, candidates: Sequence[Candidate], seed: int, tick: 
     folds = fold_numbers(surveys.groups.codes, seed + 1)
     trials = []
     for candidate in candidates:
-        if is_possible(surveys, candidate):
+        if never_falls_with_load(surveys, candidate):
             trials.append(_cross_validate(surveys, candidate, folds))
         tick()
     squares = np.array([(trial.predicted - surveys.iri) ** 2 for trial in trials])
@@ -118,7 +123,7 @@ def _choose(surveys: Surveys, candidates: Sequence[Candidate], seed: int, tick: 
     chosen = best if _is_clear_gain(gains, squares[plain].sum()) else plain
 
     trial = trials[chosen]
-    interval = calibrate(surveys.iri, trial.predicted.clip(IRI_MIN_M_KM), gains.size)
+    interval = fit_interval(surveys.iri, trial.predicted.clip(IRI_MIN_M_KM), gains.size)
     feeds, grid, epochs = _train(surveys, trial.candidate, trial.best_epoch)
     untrained, trained = (
         servable(surveys, feeds, grid, epoch.premises, epoch.consequents, interval)

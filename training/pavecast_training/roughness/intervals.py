@@ -8,7 +8,7 @@ from pavecast.fuzzy.descriptor import Interval, Limit
 _TAIL = 0.05
 
 
-def calibrate(measured: Floats, predicted: Floats, groups: int) -> Interval:
+def fit_interval(measured: Floats, predicted: Floats, groups: int) -> Interval:
     """Errors that grow with the prediction, or errors of one size: whichever scores better."""
     # A few groups show less of the spread than the next one will, so their tails are taken further out.
     tail = _TAIL * groups / (groups + 5)

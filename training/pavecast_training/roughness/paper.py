@@ -13,7 +13,7 @@ from pavecast_training.anfis.learning import Anfis, Rows, fit_anfis
 from pavecast_training.anfis.memberships import SHAPES
 from pavecast_training.roughness.feeds import fed, runner_of
 from pavecast_training.roughness.fitted import FittedSurface, Progress, held_feed, servable
-from pavecast_training.roughness.intervals import calibrate
+from pavecast_training.roughness.intervals import fit_interval
 from pavecast_training.roughness.laos import ESALS_A_PAPER_UNIT
 from pavecast_training.roughness.scores import regression, regression_at, rmse, scores
 from pavecast_training.roughness.structure import Pins, full_grid, grid_name, that_fit
@@ -114,7 +114,7 @@ def fit_paper(surveys: Surveys, pins: Pins, seed: int, progress: Progress) -> Fi
 def _servable(training: Surveys, checking: Surveys, feeds: list[Feed], fit: Anfis) -> Descriptor:
     """The paper has no intervals; these come from the checking rows."""
     bare = servable(training, feeds, fit.grid, fit.premises, fit.consequents, None)
-    interval = calibrate(checking.iri, runner_of(bare).run(checking.columns)[0], checking.group_count)
+    interval = fit_interval(checking.iri, runner_of(bare).run(checking.columns)[0], checking.group_count)
     return bare.model_copy(update={"outcome": bare.outcome.model_copy(update={"interval": interval})})
 
 

@@ -11,7 +11,15 @@ import numpy as np
 from pavecast.checks import check, must_be
 from pavecast.columns import Codes, Floats, Labels, Mask, Sections
 from pavecast.errors import InputError, quoted
-from pavecast.fields import DERIVED_FIELDS, FIELDS, Field, field_named, plain_name, standard_choice
+from pavecast.fields import (
+    DERIVED_FIELDS,
+    FIELDS,
+    NAME_OF_SPELLING,
+    Field,
+    field_named,
+    plain_name,
+    standard_choice,
+)
 from pavecast.history.identity import PLACE_FIELDS
 from pavecast.jobs.traffic import (
     TRAFFIC_FIELDS,
@@ -107,8 +115,7 @@ def training_fields(extras: Sequence[str], indices: Sequence[str] = tuple(INDICE
 
 def extra_inputs(names: Sequence[str]) -> tuple[str, ...]:
     """The standard spellings of the columns that `--inputs` names."""
-    standard = {spelling: field.name for field in FIELDS.values() for spelling in field.spellings}
-    extras = tuple(dict.fromkeys(standard.get(name, name) for name in map(plain_name, names) if name))
+    extras = tuple(dict.fromkeys(NAME_OF_SPELLING.get(name, name) for name in map(plain_name, names) if name))
     reserved = {*(field.name for field in _STANDARD_FIELDS), *DERIVED_FIELDS, *INDEX_OF_INPUT, NO_LOAD} - {
         "length_km"
     }

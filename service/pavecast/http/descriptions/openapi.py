@@ -80,7 +80,7 @@ def _path(
     problem = {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     problem = _json(object_of({"error": TEXT}, "error")) if path.startswith("/v2") else problem
     is_probe = names[0] == "Probes"
-    refusals = () if is_probe else _POST_REFUSALS if bodies else _GET_REFUSALS
+    refusals = () if is_probe else _POST_REFUSALS if bodies else _GET_REFUSALS + (422,) * bool(query)
     in_path = (
         {"name": name, "in": "path", "required": True, "schema": TEXT, "example": examples[name]}
         for name in re.findall("{(.+?)}", path)

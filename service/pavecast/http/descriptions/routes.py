@@ -22,7 +22,7 @@ from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.replies import JSON
 from pavecast.jobs.rules import explain
 from pavecast.json_tables.schemas import job_description
-from pavecast.tables.options import UnitSystem
+from pavecast.tables.options import TableOptions
 
 # Routes with this option need no key.
 OPEN = {"open": True}
@@ -67,12 +67,12 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
         }
 
     @get("/v1/models/{name:str}")
-    async def card(name: FromPath[str], written_units: FromQuery[UnitSystem] = "metric") -> Json:
+    async def card(name: FromPath[str], written_units: FromQuery[str] = "metric") -> Json:
         model = endpoints.model(name)
         served = {job: endpoints.get(name, job) for job in model.job_names}
         jobs = {job: job_description(one.job, one.reader.fields.values()) for job, one in served.items()}
         described = model.card.model_dump(mode="json") | {"jobs": jobs, "has_report": name in reports}
-        if written_units == "us":
+        if TableOptions.of({"written_units": written_units}).written_units == "us":
             described["validation"] = {
                 key: in_us_units(x).model_dump() for key, x in model.card.validation.items()
             }

@@ -84,4 +84,4 @@ def _writer(call: Call, choices: Choices) -> Callable[[Request, BinaryIO], Reply
         return v1.write_programme
     if delivery.shapes_json and not is_json:
         raise InputError("layout, summary, yearly and echo need a JSON answer; send Accept: application/json")
-    return v1.write_json if is_json else v1.write_table
+    return v1.write_json if is_json else v1.write_file_answer

@@ -61,7 +61,7 @@ def _beside_the_predictions(request: Request, summary: Summary | None) -> Iterat
         yield "reading", upload.reading()
 
 
-def write_table(request: Request, out: BinaryIO) -> Reply:
+def write_file_answer(request: Request, out: BinaryIO) -> Reply:
     from pavecast.tables.sinks.run_description import RunDescription
     from pavecast.tables.sinks.writing import write_totals
     from pavecast.tables.uploads import write_results

@@ -20,7 +20,7 @@ from pavecast.wear import INDEX_OF_INPUT, IRI, Index
 POINTS_A_BLOCK = 32_768
 _CASES_A_SURFACE = 3
 
-Kind = GrowthCurve | Format1GrowthCurve | FamilyCurves
+SurfaceCurve = GrowthCurve | Format1GrowthCurve | FamilyCurves
 
 
 class Curves:
@@ -80,14 +80,14 @@ class Curves:
         below, above = np.nan_to_num(self._treated_band[:, surface_codes, None]) * rows[:, None]
         return curve._replace(below=np.hypot(curve.below, below), above=np.hypot(curve.above, above))
 
-    def _kind(self, files: Mapping[str, bytes], part: ForecastPart, surface: str) -> Kind | None:
+    def _kind(self, files: Mapping[str, bytes], part: ForecastPart, surface: str) -> SurfaceCurve | None:
         if (growth := part.growth_of(self.index.name).get(surface)) is None:
             return self.families.get(surface)
         if isinstance(growth, Growth):
             return GrowthCurve(files, growth_stem(surface, self.index), growth, self.index)
         return Format1GrowthCurve(files, surface, growth)
 
-    def _courses(self, surface: str, kind: Kind | None) -> list[Course | None]:
+    def _courses(self, surface: str, kind: SurfaceCurve | None) -> list[Course | None]:
         """For a section that is measured, one that is not, and one whose other index is measured too."""
         measured = kind.shifted if isinstance(kind, FamilyCurves) else kind
         usual = kind.unmeasured if isinstance(kind, GrowthCurve) else None
@@ -107,7 +107,7 @@ class Curves:
                 cases += 2 * (is_own & ~np.isnan(state.inputs[name]))
         return cases
 
-    def kind_of(self, state: State) -> Kind:
+    def kind_of(self, state: State) -> SurfaceCurve:
         """What answers for the first section."""
         code, case = divmod(int(self._cases(state)[0]), _CASES_A_SURFACE)
         measured, surface = self.measured[code], self.surfaces[code]

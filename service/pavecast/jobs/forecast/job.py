@@ -34,7 +34,7 @@ from pavecast.jobs.forecast.part import ForecastPart
 from pavecast.jobs.forecast.restarts import fill_surfaces_laid_since, with_later_works
 from pavecast.jobs.forecast.state import BORROWED, Curve, State
 from pavecast.jobs.forecast.thresholds import first_year, threshold_columns
-from pavecast.jobs.forecast.treatments import as_text, own_or_default, treat, treatment_plan
+from pavecast.jobs.forecast.treatments import own_or_default, treat, treatment_plan, years_text
 from pavecast.jobs.iri import IriJob, IriPart
 from pavecast.jobs.traffic import TRUCKS, example_traffic
 from pavecast.network.summary import NetworkSummary
@@ -156,7 +156,7 @@ class ForecastJob(Job[ForecastOptions]):
             np.bitwise_or.reduce([x.flags for x in typicals.values()]) if others else typicals[asked[0]].flags
         )
         past = lead.surveyed.past
-        columns["treatment_years"] = as_text(treated_in, sections.size, options.years + 1)
+        columns["treatment_years"] = years_text(treated_in, sections.size, options.years + 1)
         columns["extrapolated_from_year"] = first_year((yearly_flags & _OUTSIDE_THE_DATA) > 0)
         columns["surveys_used"] = past.surveys.copy() if restarts is None else past.surveys * ~restarts
         columns["detected_works_year"] = past.works_year.copy()

@@ -148,7 +148,7 @@ def treated_state(before: State, wear: Floats, surface_codes: Codes, since_surve
     return State(surface_codes, past, inputs, before.traffic_growth)
 
 
-def as_text(year_bits: Codes | None, size: int, year_count: int) -> Labels:
+def years_text(year_bits: Codes | None, size: int, year_count: int) -> Labels:
     if year_bits is None:
         return Labels(np.full(size, -1, np.intp), ())
     patterns, codes = np.unique(year_bits, return_inverse=True)

@@ -18,7 +18,7 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}\.\d{3}", re.ASCII)
 _MOST_MONEY, _LONGEST_TEXT = 1e15, 1000
 
 
-def as_text(given: object) -> object:
+def budget_text(given: object) -> object:
     """A number, or a list with one for each year, as the text that says the same."""
     amounts = given if isinstance(given, list | tuple) else [given]
     if all(isinstance(x, int | float) and not isinstance(x, bool) and abs(x) <= _MOST_MONEY for x in amounts):

@@ -7,12 +7,14 @@ import pydantic
 from pavecast.jobs.contract import Options
 from pavecast.jobs.forecast.options import ForecastOptions
 from pavecast.jobs.measures import IriOption
-from pavecast.jobs.plan.budgets import ACCEPTED, as_text, yearly_amounts
+from pavecast.jobs.plan.budgets import ACCEPTED, budget_text, yearly_amounts
 
 MOST_YEARS, _MOST_COMPARED = 30, 5
 _SHARED = ("start_year", "traffic_growth_percent", "threshold", "bands", "iri_unit")
 
-Budget = Annotated[str, pydantic.BeforeValidator(as_text, json_schema_input_type=str | float | list[float])]
+Budget = Annotated[
+    str, pydantic.BeforeValidator(budget_text, json_schema_input_type=str | float | list[float])
+]
 
 
 def _as_in_a_forecast(name: str) -> Any:

@@ -21,9 +21,8 @@ def refuse_if_too_large(sections: int, years: int, kinds: int, largest: float) -
     size = max(sections, _LEAST_SECTIONS_COUNTED) * (max(years, 10) * max(kinds, _LEAST_KINDS_COUNTED)) ** 2
     if size > largest:
         raise LimitError(
-            f"This plan's size is {size:,}, and the limit is {largest:,.0f}. The size is the "
-            "sections times the "
-            "squares of the years and of the kinds of work; plan fewer of one, or use the command line"
+            f"This plan's size is {size:,}, and the limit is {largest:,.0f}. The size is the sections times "
+            "the squares of the years and of the kinds of work; plan fewer of one, or use the command line"
         )
 
 

@@ -23,7 +23,7 @@ NO_WORK = -1
 Schedule = NDArray[np.int16]
 
 
-class Kind(NamedTuple):
+class WorkKind(NamedTuple):
     """A treatment with the surface that it leaves, and the surfaces on which it may be chosen to do so."""
 
     place: int
@@ -32,7 +32,7 @@ class Kind(NamedTuple):
     suited_surfaces: tuple[int, ...]
 
 
-def kinds_of_work(treatments: Sequence[Treatment], committed: Commitments) -> list[Kind]:
+def kinds_of_work(treatments: Sequence[Treatment], committed: Commitments) -> list[WorkKind]:
     suited: dict[tuple[int, int], list[int]] = {}
     for place, one in enumerate(treatments):
         for surface in one.surfaces:
@@ -41,7 +41,7 @@ def kinds_of_work(treatments: Sequence[Treatment], committed: Commitments) -> li
     due = committed.treatments >= 0
     for place, laid in np.unique([committed.treatments[due], committed.surfaces[due]], axis=1).T.tolist():
         suited.setdefault((place, laid), [])
-    return [Kind(place, treatments[place], laid, tuple(on)) for (place, laid), on in suited.items()]
+    return [WorkKind(place, treatments[place], laid, tuple(on)) for (place, laid), on in suited.items()]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class RoadNetwork:
     length_km: Floats
     traffic: Floats
     committed: Commitments
-    kinds: Sequence[Kind]
+    kinds: Sequence[WorkKind]
     years: int
     discount_percent: float
 

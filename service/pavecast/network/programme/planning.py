@@ -113,9 +113,8 @@ class _Planner:
         costs = zip(self._network.kinds, self._sequencer.least_costs, strict=True)
         used = {kind.place for kind, cost in costs if cost < np.inf}
         return [
-            f"Treatment {quoted(one.name)} suits no section in any year. It needs one of its "
-            "surfaces, within "
-            "its range of IRI, that it would make at least 10% smoother"
+            f"Treatment {quoted(one.name)} suits no section in any year. It needs one of its surfaces, "
+            "within its range of IRI, that it would make at least 10% smoother"
             for place, one in enumerate(job.treatments)
             if place not in used
         ]
@@ -125,9 +124,9 @@ class _Planner:
         if not left < cheapest < np.inf:
             return []
         return [
-            f"The budget {quoted(text)} is too small for any new works: the cheapest cost "
-            f"{cheapest:,.2f}, and "
-            f"no year has over {left:,.2f} to spend. A budget is for one year, in the money of cost_per_km"
+            f"The budget {quoted(text)} is too small for any new works: the cheapest cost {cheapest:,.2f}, "
+            f"and no year has over {left:,.2f} to spend. A budget is for one year, in the money of "
+            "cost_per_km"
         ]
 
     def _choose(self, budgets: tuple[float, ...]) -> Solution:

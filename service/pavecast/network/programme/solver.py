@@ -41,7 +41,7 @@ def choose(network: RoadNetwork, sequencer: Sequencer, budgets: Floats, *, rough
     if search.fits(unlimited := search.found[1]):
         return Solution(unlimited.programme, search.most_benefit, search.most_benefit)
     shares = search.mixed()
-    return search.as_choice(search.main(shares) if roughly else search.settled(shares))
+    return search.as_solution(search.main(shares) if roughly else search.settled(shares))
 
 
 class _Search:
@@ -61,7 +61,7 @@ class _Search:
         """Set the prices, and give the share of each round's sequences in each group: [rounds, groups]."""
         groups, money = int(self._groups.max()) + 1, self._free.max()
         worth = self.most_benefit / groups
-        mix = _programme(np.ones(groups), self._free / money)
+        mix = _linear_programme(np.ones(groups), self._free / money)
 
         def offer(sequences: Sequences) -> None:
             costs = np.array([np.bincount(self._groups, year) for year in self._costs(sequences)])
@@ -85,7 +85,7 @@ class _Search:
         """Each group's largest share."""
         return self._of_rounds(shares.argmax(axis=0)[self._groups], np.arange(self._network.size))
 
-    def as_choice(self, sequences: Sequences) -> Solution:
+    def as_solution(self, sequences: Sequences) -> Solution:
         benefit = float(self._benefits(sequences).sum())
         return Solution(sequences.programme, benefit, max(self._bound, benefit))
 
@@ -102,7 +102,7 @@ class _Search:
         room = self._free - self._costs(main)[:, is_fixed].sum(axis=1)
 
         money, worth = self._free.max() / 1e4, self._bound / 1e4
-        choice = _programme(np.ones(contested.size), np.maximum(room, 0) / money)
+        choice = _linear_programme(np.ones(contested.size), np.maximum(room, 0) / money)
         benefits = self._base_loss[rows] - options.loss
         costs = self._network.spending(options.programme, rows) - self._base_spending[:, rows]
         _add_options(choice, places, contested.size, benefits / worth, costs / money)
@@ -190,7 +190,7 @@ class _Search:
         return self._benefits(sequences) - self._prices @ self._costs(sequences)
 
 
-def _programme(most_shares: Floats, most_costs: Floats) -> Any:
+def _linear_programme(most_shares: Floats, most_costs: Floats) -> Any:
     """A row for each owner of options, and then one for each year."""
     solver = highspy.Highs()  # type: ignore[no-untyped-call]
     solver.setOptionValue("output_flag", False)

@@ -7,7 +7,7 @@ import polars as pl
 from pavecast.columns import Labels
 from pavecast.errors import InputError, quoted
 from pavecast.tables.cells.text import read_labels
-from pavecast.tables.headers.layout import Layout, Place
+from pavecast.tables.headers.layout import Layout, MatchedHeader
 from pavecast.tables.options import TableOptions
 from pavecast.tables.reading import Answer, Question
 
@@ -19,8 +19,8 @@ class Codebook:
 
     def __init__(self, options: TableOptions, layout: Layout) -> None:
         self._by_header: dict[str, dict[str, str | None]] = {}
-        self._unknown: dict[Place, dict[str, None]] = {}
-        places = layout.places
+        self._unknown: dict[MatchedHeader, dict[str, None]] = {}
+        matches = layout.matches
         for text in options.value:
             name, colon, rest = text.partition(":")
             code, equals, value = rest.rpartition("=")
@@ -28,11 +28,13 @@ class Codebook:
                 raise InputError(
                     f"--value takes FIELD:CODE=VALUE, such as 'surface:65=ac', not {quoted(text)}"
                 )
-            if (place := places.get(name.strip())) is None:
+            if (matched := matches.get(name.strip())) is None:
                 if layout.questions or not options.must_apply("value", text):
                     continue
-                raise InputError(f"--value names {quoted(name)}, but the fields read are {', '.join(places)}")
-            self._by_header.setdefault(place.header, {})[code.strip().casefold()] = value.strip() or None
+                raise InputError(
+                    f"--value names {quoted(name)}, but the fields read are {', '.join(matches)}"
+                )
+            self._by_header.setdefault(matched.header, {})[code.strip().casefold()] = value.strip() or None
 
     def decoded(self, cells: pl.DataFrame) -> pl.DataFrame:
         for header, values in self._by_header.items():
@@ -41,11 +43,11 @@ class Codebook:
             cells = cells.with_columns(pl.Series(header, [None, *names], pl.String)[labels.codes + 1])
         return cells
 
-    def note_unknown(self, place: Place, labels: Labels) -> None:
-        field = place.meaning.field
-        if field.choices and len(self._unknown.get(place, ())) <= _MOST_CODES_NAMED:
+    def note_unknown(self, matched: MatchedHeader, labels: Labels) -> None:
+        field = matched.meaning.field
+        if field.choices and len(self._unknown.get(matched, ())) <= _MOST_CODES_NAMED:
             for name in (name for name in labels.names if field.code_of(name) < 0):
-                self._unknown.setdefault(place, {})[name] = None
+                self._unknown.setdefault(matched, {})[name] = None
 
     def questions(self) -> Iterator[Question]:
         for (header, meaning), codes in self._unknown.items():

@@ -14,7 +14,7 @@ import polars as pl
 from pavecast.columns import Codes, Floats, Mask
 from pavecast.errors import quoted
 from pavecast.tables.cells.text import numbers_and_text
-from pavecast.tables.headers.layout import Place
+from pavecast.tables.headers.layout import MatchedHeader
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.units import METRES, is_possible, units_of
 
@@ -32,7 +32,7 @@ _CURRENCY_SIGN = r"^\p{Sc} *| *\p{Sc}$"
 _KM_PLUS_METRES = r"^(?:km|ch)?[. ]*([0-9]+) ?\+ ?([0-9]{3})(?:[.,]([0-9]+))?$"
 
 
-class Cell(NamedTuple):
+class WrittenCell(NamedTuple):
     header: str
     row: int
     text: str
@@ -49,8 +49,8 @@ class DecimalMarks:
     given: str | None
     _shown: dict[str, set[str]] = field(default_factory=dict)
     # By header and mark: a cell that can only be read with that mark, and one that was read on trust.
-    seen: dict[tuple[str, str], Cell] = field(default_factory=dict)
-    trusted: dict[tuple[str, str], Cell] = field(default_factory=dict)
+    seen: dict[tuple[str, str], WrittenCell] = field(default_factory=dict)
+    trusted: dict[tuple[str, str], WrittenCell] = field(default_factory=dict)
 
     def of(self, header: str) -> str | None:
         if self.given:
@@ -88,10 +88,10 @@ class DecimalMarks:
 class NumberColumn:
     """Reads one column of text, in the unit that it is written in."""
 
-    def __init__(self, place: Place, marks: DecimalMarks) -> None:
-        self._header, self._field, self._marks = place.header, place.meaning.field, marks
-        self._unit_is_stated = place.meaning.unit is not None
-        self._unit = place.meaning.unit or units_of(self._field)[0]
+    def __init__(self, matched: MatchedHeader, marks: DecimalMarks) -> None:
+        self._header, self._field, self._marks = matched.header, matched.meaning.field, marks
+        self._unit_is_stated = matched.meaning.unit is not None
+        self._unit = matched.meaning.unit or units_of(self._field)[0]
 
     def read(self, text: pl.Series, rows: Codes) -> Floats:
         plain = text.cast(pl.Float64, strict=False)
@@ -160,7 +160,9 @@ class NumberColumn:
             open_rows := np.flatnonzero(two_ways & comma_fits & (point_fits | (not self._unit_is_stated)))
         ).size:
             at = int(open_rows[0])
-            text = f"{Cell(self._header, int(rows[at]), cells[at])} can be {point[at]:g} or {comma[at]:g}"
+            text = (
+                f"{WrittenCell(self._header, int(rows[at]), cells[at])} can be {point[at]:g} or {comma[at]:g}"
+            )
             advice = "; add {} for the first, or {} for the second".format(*_EITHER_MARK)
             raise QuestionError(Question(text, _EITHER_MARK, self._header, advice))
         return np.where(two_ways & comma_fits, comma, values)
@@ -178,11 +180,11 @@ class NumberColumn:
         return text.str.replace(f" ?(?:{words})$", "") if words else text
 
     def _record(
-        self, found: dict[tuple[str, str], Cell], mark: str, where: Mask, cells: pl.Series, rows: Codes
+        self, found: dict[tuple[str, str], WrittenCell], mark: str, where: Mask, cells: pl.Series, rows: Codes
     ) -> None:
         if (self._header, mark) not in found and where.any():
             at = int(where.argmax())
-            found[self._header, mark] = Cell(self._header, int(rows[at]), cells[at])
+            found[self._header, mark] = WrittenCell(self._header, int(rows[at]), cells[at])
 
 
 def _tidy(text: pl.Series) -> pl.Series:

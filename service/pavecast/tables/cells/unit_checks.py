@@ -7,7 +7,7 @@ from pavecast.columns import Floats
 from pavecast.errors import quoted
 from pavecast.fields import Field
 from pavecast.tables.cells.text import as_text
-from pavecast.tables.headers.layout import Place, unit_answers
+from pavecast.tables.headers.layout import MatchedHeader, unit_answers
 from pavecast.tables.headers.words import unit_named_in
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.tables.sources.source import SAMPLE_ROWS
@@ -38,18 +38,24 @@ class UnitChecks:
         # The unit in which a length agreed with the chainages beside it.
         self.length_unit: Unit | None = None
 
-    def check(self, place: Place, cells: pl.Series, values: Floats) -> None:
-        if place.header in self._checked or place.meaning.field.kind != "number":
+    def check(self, matched: MatchedHeader, cells: pl.Series, values: Floats) -> None:
+        if matched.header in self._checked or matched.meaning.field.kind != "number":
             return
         first = values[:SAMPLE_ROWS]
         if (first := first[first == first]).size or (first := values[values == values]).size:
-            if question := _question(place, cells, first):
+            if question := _question(matched, cells, first):
                 raise QuestionError(question)
-            self._checked.add(place.header)
+            self._checked.add(matched.header)
 
-    def of_length(self, place: Place, lengths: Floats, span_km: Floats, ends: tuple[Place, Place]) -> Unit:
+    def of_length(
+        self,
+        matched: MatchedHeader,
+        lengths: Floats,
+        span_km: Floats,
+        ends: tuple[MatchedHeader, MatchedHeader],
+    ) -> Unit:
         """The unit of a length beside two chainages: the one in which they agree."""
-        units, stated = units_of(place.meaning.field), place.meaning.unit
+        units, stated = units_of(matched.meaning.field), matched.meaning.unit
         both = np.flatnonzero((lengths > 0) & (span_km > 0))[:SAMPLE_ROWS]
         if self.length_unit or not both.size:
             return self.length_unit or stated or units[0]
@@ -69,15 +75,15 @@ class UnitChecks:
             if _agree(length_km, unit.to_standard(written))
         ]
         text = (
-            f"{quoted(place.header)} is typically {np.median(length_km):,.6g} km, but from "
+            f"{quoted(matched.header)} is typically {np.median(length_km):,.6g} km, but from "
             f"{quoted(ends[0].header)} to {quoted(ends[1].header)} it is {np.median(span_km):,.6g} km"
         )
-        raise QuestionError(Question(text, (*answers, Answer.mapping(ends[1].header, "")), place.header))
+        raise QuestionError(Question(text, (*answers, Answer.mapping(ends[1].header, "")), matched.header))
 
 
-def hint_for(place: Place, values: Floats) -> Question | None:
+def hint_for(matched: MatchedHeader, values: Floats) -> Question | None:
     """Offers the units in which an unread column's values could be that field."""
-    header, field, named = place.header, place.meaning.field, place.meaning.unit
+    header, field, named = matched.header, matched.meaning.field, matched.meaning.unit
     fitting = [
         x for x in ([named] if named else units_of(field)) if values.size and _mostly_fit(field, x, values)
     ]
@@ -93,9 +99,9 @@ def _agree(length_km: Floats, span_km: Floats) -> bool:
     return bool(np.isclose(length_km, span_km, _LENGTH_SLACK_SHARE, _LENGTH_SLACK_KM).mean() >= 0.5)
 
 
-def _question(place: Place, cells: pl.Series, values: Floats) -> Question | None:
-    header, field, stated = place.header, place.meaning.field, place.meaning.unit
-    assumed, is_settled = stated or units_of(field)[0], place.meaning.mapped and stated is not None
+def _question(matched: MatchedHeader, cells: pl.Series, values: Floats) -> Question | None:
+    header, field, stated = matched.header, matched.meaning.field, matched.meaning.unit
+    assumed, is_settled = stated or units_of(field)[0], matched.meaning.mapped and stated is not None
     # A mapping may overrule the unit in a header only where the values speak against that too.
     named = unit_named_in(header, field) if is_settled else None
     if named and named != assumed and named.suffix and not _is_doubtful(field, named, values):

@@ -15,7 +15,7 @@ from pavecast.tables.cells.lanes import direction_of, key_number, lane_number
 from pavecast.tables.cells.numbers import DecimalMarks, NumberColumn
 from pavecast.tables.cells.text import as_text, numbers_and_text, read_each
 from pavecast.tables.cells.unit_checks import UnitChecks
-from pavecast.tables.headers.layout import Place
+from pavecast.tables.headers.layout import MatchedHeader
 from pavecast.tables.options import TableOptions
 from pavecast.tables.sources.source import Chunk
 from pavecast.units import in_unit, is_possible, units_of
@@ -47,11 +47,11 @@ class ValueReader:
         if self._marks:
             self._marks.refuse_contradiction()
 
-    def standard(self, place: Place, chunk: Chunk, faults: Faults) -> Floats:
+    def standard(self, matched: MatchedHeader, chunk: Chunk, faults: Faults) -> Floats:
         """One column in its standard unit."""
-        values = self.written(place, chunk, faults)
-        self.units.check(place, chunk.cells.get_column(place.header), values)
-        field, unit = place.meaning.field, place.meaning.unit
+        values = self.written(matched, chunk, faults)
+        self.units.check(matched, chunk.cells.get_column(matched.header), values)
+        field, unit = matched.meaning.field, matched.meaning.unit
         if unit is None or unit is units_of(field)[0]:
             return values
         faults.add(
@@ -59,21 +59,21 @@ class ValueReader:
         )
         return unit.to_standard(values)
 
-    def written(self, place: Place, chunk: Chunk, faults: Faults) -> Floats:
+    def written(self, matched: MatchedHeader, chunk: Chunk, faults: Faults) -> Floats:
         """One column in the unit that it is written in. A cell that cannot be read fails its row."""
-        field, cells = place.meaning.field, chunk.cells.get_column(place.header)
+        field, cells = matched.meaning.field, chunk.cells.get_column(matched.header)
         if field.kind != "date" and cells.dtype.is_numeric():
             values = (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()
         else:
-            values = self._parse(place, cells, chunk.rows)
+            values = self._parse(matched, cells, chunk.rows)
             self._count_words(cells, values, chunk.rows)
         if (unreadable := np.isinf(values)).any():
             faults.add(unreadable, field.name, must_be(field))
             values = np.where(unreadable, np.nan, values)
         return values
 
-    def _parse(self, place: Place, cells: pl.Series, rows: Codes) -> Floats:
-        field, header = place.meaning.field, place.header
+    def _parse(self, matched: MatchedHeader, cells: pl.Series, rows: Codes) -> Floats:
+        field, header = matched.meaning.field, matched.header
         if field.kind == "date":
             if header not in self._dates:
                 self._dates[header] = DateColumn(self._sample()[header], self._options.date_order)
@@ -84,7 +84,7 @@ class ValueReader:
             return read_each(as_text(cells), partial(key_number, number_of) if field.is_key else number_of)
         self._marks = self._marks or DecimalMarks(self._sample(), self._options.decimal)
         typed, text = numbers_and_text(cells)
-        parsed = NumberColumn(place, self._marks).read(text, rows)
+        parsed = NumberColumn(matched, self._marks).read(text, rows)
         return parsed if typed is None else np.where(np.isnan(typed), parsed, typed)
 
     def _count_words(self, cells: pl.Series, values: Floats, rows: Codes) -> None:

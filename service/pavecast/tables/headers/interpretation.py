@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pavecast.errors import InputError, quoted
 from pavecast.tables.headers.additions import Additions
 from pavecast.tables.headers.exports import export_with
-from pavecast.tables.headers.layout import Layout, Place, Wanted, find_layout
+from pavecast.tables.headers.layout import Layout, MatchedHeader, Wanted, find_layout
 from pavecast.tables.headers.selection import Selection
 from pavecast.tables.headers.vocabulary import header_of, vocabulary_of
 from pavecast.tables.headers.wide import WideReport
@@ -29,8 +29,8 @@ class Interpretation(NamedTuple):
     notes: tuple[str, ...]
 
     @property
-    def places(self) -> list[Place]:
-        return [*self.layout.places.values(), *self.layout.ends.values()]
+    def matches(self) -> list[MatchedHeader]:
+        return [*self.layout.matches.values(), *self.layout.ends.values()]
 
     def lengthened(self, chunk: Chunk) -> Chunk:
         """With the added columns, and a wide report as a row for each lane."""
@@ -39,12 +39,16 @@ class Interpretation(NamedTuple):
 
     def is_read(self, header: str) -> bool:
         """Whether one of the table's own columns goes into the sections."""
-        read = (*self.selection.texts, *self.additions.id_parts, *(place.header for place in self.places))
+        read = (
+            *self.selection.texts,
+            *self.additions.id_parts,
+            *(matched.header for matched in self.matches),
+        )
         return self.wide is not None or header in read
 
     def is_looked_at(self, header: str) -> bool:
         """Whether it is read, or its values are needed for a group or a question."""
-        others = (self.layout.group_header, *(place.header for place in self.layout.likely))
+        others = (self.layout.group_header, *(matched.header for matched in self.layout.likely))
         return header in others or bool(self.layout.questions) or self.is_read(header)
 
 

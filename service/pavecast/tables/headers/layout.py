@@ -54,7 +54,7 @@ class Wanted(NamedTuple):
         return cls(*job.columns_read(options), job.surveyed_lane, options.group_column, job.takes_later_works)
 
 
-class Place(NamedTuple):
+class MatchedHeader(NamedTuple):
     header: str
     meaning: Meaning
 
@@ -62,15 +62,15 @@ class Place(NamedTuple):
 class Layout(NamedTuple):
     """By field name. `ends` are the columns that hold a field at the far end of the section.
 
-    A column that one of the `questions` is about has no place. `likely` are unread columns whose header
+    A column that one of the `questions` is about has no matched. `likely` are unread columns whose header
     speaks of a measurement that no column was found for. `absent` are the expected fields with no column.
     """
 
-    places: dict[str, Place]
-    ends: dict[str, Place]
+    matches: dict[str, MatchedHeader]
+    ends: dict[str, MatchedHeader]
     id_header: str | None
     group_header: str | None
-    likely: tuple[Place, ...]
+    likely: tuple[MatchedHeader, ...]
     absent: tuple[Field, ...]
     notes: tuple[str, ...]
     questions: tuple[Question, ...]
@@ -79,9 +79,9 @@ class Layout(NamedTuple):
 def find_layout(
     headers: tuple[str, ...], vocabulary: Vocabulary, wanted: Wanted, options: TableOptions
 ) -> Layout:
-    found = [Place(header, meaning) for header in headers if (meaning := vocabulary.meaning(header))]
+    found = [MatchedHeader(header, meaning) for header in headers if (meaning := vocabulary.meaning(header))]
     unread = [x for x in headers if not vocabulary.meaning(x) and not vocabulary.is_mapped(x)]
-    present = {place.meaning.field.name for place in found} | (
+    present = {matched.meaning.field.name for matched in found} | (
         {"survey_date"} if options.survey_date else set()
     )
     names, questions, notes = {field.name for field in wanted.fields}, [], []
@@ -95,32 +95,32 @@ def find_layout(
         names.add("chainage_km")
 
     questions += _repeats(
-        [place for place in found if place.meaning.field.name in names], headers, vocabulary
+        [matched for matched in found if matched.meaning.field.name in names], headers, vocabulary
     )
-    places: dict[str, Place] = {}
-    ends: dict[str, Place] = {}
+    matches: dict[str, MatchedHeader] = {}
+    ends: dict[str, MatchedHeader] = {}
     for name in (name for name in vocabulary.fields if name in names or name == "id"):
-        for chosen, at_end in ((places, False), (ends, True)):
+        for chosen, at_end in ((matches, False), (ends, True)):
             rivals = [p for p in found if p.meaning.field.name == name and (p.meaning.end == "end") == at_end]
             if rivals:
                 chosen[name] = _choose(rivals, questions)
-    for name in ends.keys() & {"lat", "lon"} - places.keys():
-        places[name] = ends.pop(name)
-    available = (present - ends.keys()) | places.keys()
-    questions += _unclear_units(places, "chainage_km" in ends, found)
-    ends = {name: _in_unit_of_start(end, places[name]) for name, end in ends.items() if name in places}
-    id_header = places["id"].header if "id" in places else None
+    for name in ends.keys() & {"lat", "lon"} - matches.keys():
+        matches[name] = ends.pop(name)
+    available = (present - ends.keys()) | matches.keys()
+    questions += _unclear_units(matches, "chainage_km" in ends, found)
+    ends = {name: _in_unit_of_start(end, matches[name]) for name, end in ends.items() if name in matches}
+    id_header = matches["id"].header if "id" in matches else None
     if "id" not in names:
-        places.pop("id", None)
-    if SURFACING_DATE.name in places:
-        notes.append(f"The age is the time from {quoted(places[SURFACING_DATE.name].header)} to the survey")
+        matches.pop("id", None)
+    if SURFACING_DATE.name in matches:
+        notes.append(f"The age is the time from {quoted(matches[SURFACING_DATE.name].header)} to the survey")
 
     questions += _missing(wanted, available, unread, headers)
     lacking = [field for field in wanted.fields if field.name not in available]
     likely = tuple(_likely_measurements(lacking, unread, wanted.suspects_every_column))
     absent = tuple(field for field in lacking if field.expected and not questions)
     group_header = wanted.group_column and header_named(wanted.group_column, "by", headers, vocabulary)
-    return Layout(places, ends, id_header, group_header, likely, absent, tuple(notes), tuple(questions))
+    return Layout(matches, ends, id_header, group_header, likely, absent, tuple(notes), tuple(questions))
 
 
 def unit_answers(header: str, field: Field, units: Iterable[Unit]) -> tuple[Answer, ...]:
@@ -129,44 +129,50 @@ def unit_answers(header: str, field: Field, units: Iterable[Unit]) -> tuple[Answ
 
 def header_named(name: str, option: str, headers: Sequence[str], vocabulary: Vocabulary) -> str:
     """As it is spelt, else whatever its case and spacing, else by the standard name of what it holds."""
-    for matches in (
+    for alike in (
         [header for header in headers if header == name],
         [header for header in headers if plain_name(header) == plain_name(name)],
         [header for header in headers if (found := vocabulary.meaning(header)) and found.field.name == name],
     ):
-        if matches:
-            return matches[0]
+        if alike:
+            return alike[0]
     raise InputError.of(
-        [Problem(None, option, f"{quoted(name)} is no column of the table; it has {listed(headers)}")]
+        [
+            Problem(
+                None, option, f"{quoted(name)} is no column of the table; it has {headers_in_words(headers)}"
+            )
+        ]
     )
 
 
-def listed(headers: Sequence[str]) -> str:
+def headers_in_words(headers: Sequence[str]) -> str:
     more = ", ..." * (len(headers) > _MOST_HEADERS_LISTED)
     return ", ".join(map(quoted, headers[:_MOST_HEADERS_LISTED])) + more or "none"
 
 
-def _choose(rivals: Sequence[Place], questions: list[Question]) -> Place:
+def _choose(rivals: Sequence[MatchedHeader], questions: list[Question]) -> MatchedHeader:
     """A mapped column comes before one with the standard name, and that before any other spelling."""
 
-    def rank(place: Place) -> tuple[bool, ...]:
-        standard = plain_name(place.header) == place.meaning.field.name
-        return place.meaning.mapped, standard, not place.meaning.dated, not place.meaning.unclear
+    def rank(matched: MatchedHeader) -> tuple[bool, ...]:
+        standard = plain_name(matched.header) == matched.meaning.field.name
+        return matched.meaning.mapped, standard, not matched.meaning.dated, not matched.meaning.unclear
 
     best = max(rivals, key=rank)
-    field, tied = best.meaning.field, [place.header for place in rivals if rank(place) == rank(best)]
+    field, tied = best.meaning.field, [matched.header for matched in rivals if rank(matched) == rank(best)]
     if len(tied) > 1 and field.name != "id":
         # To name the field would assert a unit that the header may not, so the others are left unread.
         answers = tuple(
             Answer.together(f"Read “{kept[:100]}”", [Answer.mapping(x, "") for x in tied if x != kept])
             for kept in tied[:_MOST_HEADERS_LISTED]
         )
-        text = f"{listed(tied)} could be {field.name}"
+        text = f"{headers_in_words(tied)} could be {field.name}"
         questions.append(Question(text, answers, tied[0], f"; to read the first, add {answers[0]}"))
     return best
 
 
-def _repeats(found: Sequence[Place], headers: Sequence[str], vocabulary: Vocabulary) -> Iterator[Question]:
+def _repeats(
+    found: Sequence[MatchedHeader], headers: Sequence[str], vocabulary: Vocabulary
+) -> Iterator[Question]:
     """Pasted blocks repeat several headers, which is one question."""
     repeated = [
         header
@@ -176,22 +182,24 @@ def _repeats(found: Sequence[Place], headers: Sequence[str], vocabulary: Vocabul
     ]
     if repeated:
         answer = Answer.together("Read the first of each", [Answer.mapping(f"{x}_2", "") for x in repeated])
-        text = f"{listed(repeated)} could be either of two columns of that name"
+        text = f"{headers_in_words(repeated)} could be either of two columns of that name"
         yield Question(text, (answer,), repeated[0], f"; to read the first, add {answer}")
 
 
-def _has_a_measured_span(found: Sequence[Place]) -> bool:
+def _has_a_measured_span(found: Sequence[MatchedHeader]) -> bool:
     """Whether there are a start in a stated unit and an end, whose difference is the length."""
-    chainages = [place.meaning for place in found if place.meaning.field.name == "chainage_km"]
+    chainages = [matched.meaning for matched in found if matched.meaning.field.name == "chainage_km"]
     starts, ends = ([x for x in chainages if (x.end == "end") == at_end] for at_end in (False, True))
     return len(starts) == len(ends) == 1 and starts[0].unit is not None and not starts[0].unclear
 
 
-def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Place]) -> Iterator[Question]:
-    """Takes each column whose header leaves its unit open out of `places`."""
-    has_traffic = any(name in places and not places[name].meaning.unclear for name in TRAFFIC_FORMS)
+def _unclear_units(
+    matches: dict[str, MatchedHeader], has_span: bool, found: Sequence[MatchedHeader]
+) -> Iterator[Question]:
+    """Takes each column whose header leaves its unit open out of `matches`."""
+    has_traffic = any(name in matches and not matches[name].meaning.unclear for name in TRAFFIC_FORMS)
     us_headers = [header for header, meaning in found if meaning.unit and meaning.unit.is_us]
-    for name, (header, meaning) in list(places.items()):
+    for name, (header, meaning) in list(matches.items()):
         field = meaning.field
         # A length beside two chainages shows its unit by agreeing with them.
         is_bare = (
@@ -199,7 +207,7 @@ def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Pla
         )
         if not (meaning.unclear or (is_bare and us_headers)):
             continue
-        del places[name]
+        del matches[name]
         if not meaning.unclear:
             us_first = sorted(units_of(field), key=lambda unit: not unit.is_us)
             text = f"The header {quoted(header)} names no unit, and {quoted(us_headers[0])} is in US units"
@@ -213,10 +221,12 @@ def _unclear_units(places: dict[str, Place], has_span: bool, found: Sequence[Pla
             )
 
 
-def _in_unit_of_start(end: Place, start: Place) -> Place:
+def _in_unit_of_start(end: MatchedHeader, start: MatchedHeader) -> MatchedHeader:
     if end.meaning.unit is not None:
         return end
-    return Place(end.header, end.meaning._replace(unit=start.meaning.unit, mapped=start.meaning.mapped))
+    return MatchedHeader(
+        end.header, end.meaning._replace(unit=start.meaning.unit, mapped=start.meaning.mapped)
+    )
 
 
 def _missing(
@@ -241,9 +251,8 @@ def _missing(
             "or give all rows one value with --constant"
         )
         if group == missing[-1] or group[:1] == missing[-1]:
-            advice += (
-                f". {'Headers not understood' if unread else 'The headers'}: {listed(unread or headers)}"
-            )
+            which = "Headers not understood" if unread else "The headers"
+            advice += f". {which}: {headers_in_words(unread or headers)}"
         yield Question(f"The table has no column for {' or '.join(group)}", tuple(answers), advice=advice)
 
 
@@ -254,11 +263,13 @@ def which_column(field: Field, unread: Sequence[str]) -> Iterator[Answer]:
             yield Answer.reading(header, field, unit)
 
 
-def _likely_measurements(absent: Iterable[Field], unread: Sequence[str], every: bool) -> Iterable[Place]:
+def _likely_measurements(
+    absent: Iterable[Field], unread: Sequence[str], every: bool
+) -> Iterable[MatchedHeader]:
     """Headers such as `IRI_LEFT`. A word such as lane or length means too many things to be such a sign."""
     for field in (field for field in absent if field.name in LANE_INDICES):
         stems = {squashed(stem) for stem in (stem_of(field), *field.spellings)}
         named = [header for header in unread if stems.intersection(words_of(header))]
         for header in dict.fromkeys([*named, *(unread if every and field.expected else ())]):
             if _NOT_MEASURED.isdisjoint(words_of(header)):
-                yield Place(header, Meaning(field, unit_named_in(header, field)))
+                yield MatchedHeader(header, Meaning(field, unit_named_in(header, field)))
