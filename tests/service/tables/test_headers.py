@@ -4,7 +4,7 @@ from pavecast.errors import InputError
 from pavecast.fields import FIELDS, field_named
 from pavecast.tables.headers.layout import Wanted
 from pavecast.tables.table import read_sections
-from tests.service.tables.samples import read, table_of, values
+from tests.service.tables.samples import errors, read, table_of, values
 
 
 @pytest.mark.parametrize(
@@ -126,3 +126,9 @@ def test_training_can_ask_for_any_numeric_column_and_is_told_of_text(tmp_path, c
     assert sections.numbers["rain_mm"][0] == 1200
     assert "site" not in sections
     assert "1 cell, taken as missing; the first is 'not known' in row 3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("cell", ["9x5", "inf", "5000"])
+def test_a_bad_cell_is_told_its_limits_in_the_unit_of_its_column(cell):
+    found = errors(f"id,IRI (in/mi)\na,{cell}\nb,95\nc,120\n")
+    assert found == ["iri_m_km: must be a number from 6.336 to 1,900.8 in/mi", None, None]

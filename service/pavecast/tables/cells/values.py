@@ -54,9 +54,7 @@ class ValueReader:
         field, unit = matched.meaning.field, matched.meaning.unit
         if unit is None or unit is units_of(field)[0]:
             return values
-        faults.add(
-            ~is_possible(field, unit, values) & ~np.isnan(values), field.name, must_be(in_unit(field, unit))
-        )
+        faults.add(~is_possible(field, unit, values) & ~np.isnan(values), field.name, _must_be(matched))
         return unit.to_standard(values)
 
     def written(self, matched: MatchedHeader, chunk: Chunk, faults: Faults) -> Floats:
@@ -68,7 +66,7 @@ class ValueReader:
             values = self._parse(matched, cells, chunk.rows)
             self._count_words(cells, values, chunk.rows)
         if (unreadable := np.isinf(values)).any():
-            faults.add(unreadable, field.name, must_be(field))
+            faults.add(unreadable, field.name, _must_be(matched))
             values = np.where(unreadable, np.nan, values)
         return values
 
@@ -97,3 +95,9 @@ class ValueReader:
             self._words[cells.name] += words.size
             first = f"{quoted(text[int(words[0])])} in row {rows[words[0]]:,}"
             self._first_word.setdefault(cells.name, first)
+
+
+def _must_be(matched: MatchedHeader) -> str:
+    """The limits are in the column's own unit."""
+    field, unit = matched.meaning.field, matched.meaning.unit
+    return must_be(in_unit(field, unit) if unit and unit is not units_of(field)[0] else field)
