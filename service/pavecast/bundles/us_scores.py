@@ -6,7 +6,7 @@ import re
 from pavecast.bundles.card import ScoreRow, ScoreTable
 from pavecast.units import us_column, us_unit_for
 
-_US_WORDS = {"m/km": "in/mi", "km": "mi", "mm": "in"}
+_US_WORDS = {"m/km": "in/mi", "km": "miles", "mm": "in"}
 # As in "0.25 m/km", "errors are in m/km" and "km past".
 _QUANTITY = re.compile(r"(?:(\d+(?:\.\d+)?) |(?<=in )|(?<=, )|^)(m/km|km|mm)\b")
 # As in "iri_m_km 2.7".

@@ -201,7 +201,7 @@ def test_no_metric_unit_is_left_in_a_cards_us_scores(service):
     for model in service.client.get("/v1/models").json()["models"]:
         tables = list(scores(service, model["name"], "us").values())
         assert not re.search(r"(\b|_)(km|mm)\b", json.dumps(tables))
-    assert scores(service, "mndot", "us")["forward_totals"]["rows"][-1]["total"] == "mi past 170 in/mi"
+    assert scores(service, "mndot", "us")["forward_totals"]["rows"][-1]["total"] == "miles past 170 in/mi"
     assert scores(service, "nh148n", "us")["screening"]["title"].endswith("at iri_in_mi 171")
     refused = service.client.get("/v1/models/ltpp?written_units=furlongs")
     assert refused.status_code == 422
