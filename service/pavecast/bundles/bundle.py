@@ -1,5 +1,6 @@
 """A bundle in memory, and reading one from its folder."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,8 +55,9 @@ class Bundle:
         raise BundleError(f"Cannot open the model in {folder}: {reason}")
 
     def report_file(self) -> Path | None:
-        """The folder's page for people, if it has one. It is no part of the model's version."""
-        return file if self.folder and (file := self.folder / REPORT_FILE).is_file() else None
+        """The folder's page for people, if it has a readable one. It is no part of the model's version."""
+        file = self.folder and self.folder / REPORT_FILE
+        return file if file and file.is_file() and os.access(file, os.R_OK) else None
 
     def part(self, job_name: str, record: type[RecordT]) -> RecordT:
         """A job's own settings."""
