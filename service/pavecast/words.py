@@ -21,6 +21,7 @@ def column_in_words(column: str, stem: str | None = None) -> str:
     return _PLAIN_NAMES.get(column) or (stem or column).replace("_", " ")
 
 
-def column_title(column: str) -> str:
+def column_title(column: str, unit: str = "") -> str:
+    """Such as "Rut depth (mm)"."""
     words = column_in_words(column)
-    return words[:1].upper() + words[1:]
+    return words[:1].upper() + words[1:] + (f" ({unit})" if unit else "")

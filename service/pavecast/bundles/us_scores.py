@@ -34,7 +34,7 @@ def _row(row: ScoreRow) -> ScoreRow:
         elif total and name in _TOTALS:
             factor = us_unit_for(total[1] or total[2]).per_standard
         if isinstance(value, str):
-            value = {"index": index, "total": _text(value)}.get(name, value)
+            value = index if name == "index" else _text(value) if name == "total" else value
         elif value is not None and factor != 1:
             # As fine as three places of the metric unit.
             value = round(value * factor, 3 - round(math.log10(factor)))
@@ -45,11 +45,8 @@ def _row(row: ScoreRow) -> ScoreRow:
 def _text(text: str) -> str:
     def quantity(found: re.Match[str]) -> str:
         number, unit = found.groups()
-        return (
-            f"{_scaled(number, us_unit_for(unit).per_standard)} {_US_WORDS[unit]}"
-            if number
-            else _US_WORDS[unit]
-        )
+        amount = f"{_scaled(number, us_unit_for(unit).per_standard)} " if number else ""
+        return amount + _US_WORDS[unit]
 
     def limit(found: re.Match[str]) -> str:
         name, factor = us_column(found[1])

@@ -22,8 +22,7 @@ _PANELS_A_ROW = 3
 
 
 def axis_label(index: str) -> str:
-    unit = FIELDS[index].unit
-    return f"{column_title(index)} ({unit})" if unit else column_title(index)
+    return column_title(index, FIELDS[index].unit)
 
 
 def drawn_rows(pairs: PairedLanes) -> Codes:

@@ -25,7 +25,7 @@ _OVERRUN = 1.2
 
 
 def axis_label(feed: Feed) -> str:
-    return column_title(feed.column) + (f" ({feed.unit})" if feed.unit else "")
+    return column_title(feed.column, feed.unit)
 
 
 def draw_errors(figure: Figure, fitted: FittedSurface) -> None:
