@@ -1,21 +1,20 @@
 """A finished answer, and the one mapping from errors to HTTP."""
 
-from dataclasses import dataclass
+import errno
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 import orjson
+from litestar.exceptions import HTTPException
 
 from pavecast.errors import InputError, LimitError, PavecastError, UnknownModelError
+from pavecast.http.gateway.logs import failure, log
 from pavecast.http.inference.tally import Tally
 
-JSON = "application/json"
-PROBLEM_JSON = "application/problem+json"
-
-Headers = tuple[tuple[bytes, bytes], ...]
-_HEADERS_OF_STATUS: dict[int, Headers] = {
-    401: ((b"www-authenticate", b"Bearer"),),
-    503: ((b"retry-after", b"1"),),
-}
+JSON, PROBLEM_JSON = "application/json", "application/problem+json"
+_STATUS_OF_ERROR = {UnknownModelError: 404, LimitError: 413, InputError: 422, PavecastError: 500}
+# The last is how `tempfile` says that no folder can be written to.
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOENT)
 
 
 @dataclass(slots=True)
@@ -23,50 +22,30 @@ class Reply:
     body: bytes = b""
     media_type: str = JSON
     status: int = 200
-    headers: Headers = ()
+    headers: dict[str, str] = field(default_factory=dict)
     tally: Tally | None = None
 
 
-class HttpError(PavecastError):
-    """A refusal that only HTTP has."""
-
-    def __init__(self, status: int, message: str, headers: Headers = ()) -> None:
-        super().__init__(message)
-        self.status = status
-        self.headers = headers
-
-
-def no_scratch_room() -> HttpError:
-    return HttpError(503, "The service's temporary folder has no room for this request; try a smaller one")
-
-
-def refusal(error: PavecastError, *, open_inference: bool) -> Reply:
+def refusal(error: Exception, request_id: str, *, open_inference: bool) -> Reply:
     """The error in RFC 9457's form, or in that of the Open Inference Protocol."""
-    status = _status(error)
-    headers = _HEADERS_OF_STATUS.get(status, ()) + (error.headers if isinstance(error, HttpError) else ())
+    status, detail = _status_and_detail(error, request_id)
+    headers = {"retry-after": "1"} if status == 503 else {}
+    headers |= error.headers or {} if isinstance(error, HTTPException) else {}
     if open_inference:
-        return Reply(orjson.dumps({"error": str(error)}), JSON, status, headers)
-    problem = {
-        "type": "about:blank",
-        "title": HTTPStatus(status).phrase,
-        "status": status,
-        "detail": str(error),
-    }
+        return Reply(orjson.dumps({"error": detail}), JSON, status, headers)
+    problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     if isinstance(error, InputError):
         problem["errors"] = [found._asdict() for found in error.problems]
-        if error.reading:
-            problem["reading"] = error.reading
+        problem |= {"reading": error.reading} if error.reading else {}
     return Reply(orjson.dumps(problem), PROBLEM_JSON, status, headers)
 
 
-def _status(error: PavecastError) -> int:
-    match error:
-        case HttpError():
-            return error.status
-        case UnknownModelError():
-            return 404
-        case LimitError():
-            return 413
-        case InputError():
-            return 422
-    return 500
+def _status_and_detail(error: Exception, request_id: str) -> tuple[int, str]:
+    if isinstance(error, PavecastError):
+        return next(x for kind, x in _STATUS_OF_ERROR.items() if isinstance(error, kind)), str(error)
+    if isinstance(error, HTTPException) and error.status_code != 500:
+        return error.status_code, error.detail
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        return 503, "The service's temporary folder has no room for this request; try a smaller one"
+    log("error", "failed", request_id=request_id, **failure(error))
+    return 500, f"The service failed; its log has the details under {request_id}"

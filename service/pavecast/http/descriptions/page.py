@@ -8,7 +8,7 @@ from litestar.exceptions import NotFoundException
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath
 
-from pavecast.http.descriptions.routes import OPEN
+from pavecast.http.gateway.keys import OPEN
 
 _FOLDER = Path(__file__).resolve().parents[2] / "web"
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -9,12 +9,14 @@ from litestar import Response, get, post
 from litestar.connection import Request
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath, FromQuery
+from prometheus_client import generate_latest
 
 from pavecast.bundles.us_scores import in_us_units
 from pavecast.errors import InputError, UnknownModelError, quoted
 from pavecast.fuzzy.descriptor import descriptor_file
 from pavecast.http.descriptions.openapi import openapi_document
-from pavecast.http.gateway import metrics as prometheus
+from pavecast.http.gateway.keys import OPEN
+from pavecast.http.gateway.metrics import Metrics
 from pavecast.http.inference import v2
 from pavecast.http.inference.calls import SMALL_BODY_BYTES, Call
 from pavecast.http.inference.decoding import JsonBody
@@ -24,8 +26,6 @@ from pavecast.jobs.rules import explain
 from pavecast.json_tables.schemas import job_description
 from pavecast.tables.options import TableOptions
 
-# Routes with this option need no key.
-OPEN = {"open": True}
 _LISTED = {"name", "version", "kind", "description", "synthetic"}
 _SYSTEM_SUFFIX = descriptor_file("")
 # A model's folder may come from anyone, so its report runs no script and is kept from the page's API key.
@@ -37,8 +37,9 @@ _REPORT_HEADERS = {
 Json = dict[str, Any]
 
 
-def probe_routes(metrics: prometheus.Metrics) -> list[HTTPRouteHandler]:
+def service_routes(endpoints: Endpoints, metrics: Metrics) -> list[HTTPRouteHandler]:
     """The app exists only once every model has predicted, so to answer at all is to be ready."""
+    document = cache(lambda: orjson.dumps(openapi_document(endpoints)))
 
     @get(["/healthz", "/v2/health/live"], opt=OPEN)
     async def live() -> Json:
@@ -48,11 +49,19 @@ def probe_routes(metrics: prometheus.Metrics) -> list[HTTPRouteHandler]:
     async def ready() -> Json:
         return {"ready": True}
 
-    @get("/metrics", opt=OPEN, media_type=prometheus.MEDIA_TYPE)
+    @get("/metrics", opt=OPEN, media_type="text/plain; version=0.0.4")
     async def exposition() -> bytes:
-        return metrics.exposition()
+        return generate_latest(metrics)
 
-    return [live, ready, exposition]
+    @get("/v2")
+    async def server() -> Json:
+        return {"name": "pavecast", "version": version_of("pavecast"), "extensions": ["binary_tensor_data"]}
+
+    @get("/schema/openapi.json")
+    async def schema() -> Response[bytes]:
+        return Response(document(), media_type=JSON)
+
+    return [live, ready, exposition, server, schema]
 
 
 def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
@@ -61,21 +70,19 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
 
     @get("/v1/models")
     async def listing() -> Json:
-        models = endpoints.models.values()
-        return {
-            "models": [model.card.model_dump(include=_LISTED) | {"jobs": model.job_names} for model in models]
-        }
+        cards = [
+            x.card.model_dump(include=_LISTED) | {"jobs": x.job_names} for x in endpoints.models.values()
+        ]
+        return {"models": cards}
 
     @get("/v1/models/{name:str}")
     async def card(name: FromPath[str], written_units: FromQuery[str] = "metric") -> Json:
-        model = endpoints.model(name)
+        scores = (model := endpoints.model(name)).card.validation
         served = {job: endpoints.get(name, job) for job in model.job_names}
         jobs = {job: job_description(one.job, one.reader.fields.values()) for job, one in served.items()}
         described = model.card.model_dump(mode="json") | {"jobs": jobs, "has_report": name in reports}
         if TableOptions.of({"written_units": written_units}).written_units == "us":
-            described["validation"] = {
-                key: in_us_units(x).model_dump() for key, x in model.card.validation.items()
-            }
+            described["validation"] = {job: in_us_units(x).model_dump() for job, x in scores.items()}
         return described
 
     @get("/v1/models/{name:str}/report")
@@ -88,10 +95,8 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
     async def fuzzy_system(name: FromPath[str], surface: FromPath[str]) -> Response[bytes]:
         files = endpoints.model(name).bundle.files
         if descriptor_file(surface) not in files:
-            known = [file.removesuffix(_SYSTEM_SUFFIX) for file in files if file.endswith(_SYSTEM_SUFFIX)]
-            raise UnknownModelError(
-                f"{name} has no fuzzy system {quoted(surface)}; it has {', '.join(known) or 'none'}"
-            )
+            known = ", ".join(x.removesuffix(_SYSTEM_SUFFIX) for x in files if x.endswith(_SYSTEM_SUFFIX))
+            raise UnknownModelError(f"{name} has no fuzzy system {quoted(surface)}; it has {known or 'none'}")
         return Response(files[descriptor_file(surface)], media_type=JSON)
 
     @post("/v1/models/{name:str}/rules", status_code=200, request_max_body_size=SMALL_BODY_BYTES)
@@ -104,28 +109,12 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
             raise InputError("This route takes sections, and no options but ?job=iri or ?job=forecast")
         return {"model": endpoint.stamp, "explanations": explain(endpoint.job, asked.request().sections)}
 
-    document = cache(lambda: orjson.dumps(openapi_document(endpoints)))
-
-    @get("/schema/openapi.json")
-    async def schema() -> Response[bytes]:
-        return Response(document(), media_type=JSON)
-
-    return [listing, card, report, fuzzy_system, rules, schema]
-
-
-def open_inference_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
-    paths = ["/v2/models/{name:str}", "/v2/models/{name:str}/versions/{version:str}"]
-
-    @get("/v2")
-    async def server() -> Json:
-        return {"name": "pavecast", "version": version_of("pavecast"), "extensions": ["binary_tensor_data"]}
-
-    @get(paths)
+    @get(v2.MODEL_PATHS)
     async def metadata(request: Request[Any, Any, Any]) -> Json:
         return v2.metadata(endpoints.model(**request.path_params), request.query_params.get("job", "")[:40])
 
-    @get([f"{path}/ready" for path in paths])
+    @get([f"{path}/ready" for path in v2.MODEL_PATHS])
     async def ready(request: Request[Any, Any, Any]) -> Json:
         return {"name": endpoints.model(**request.path_params).card.name, "ready": True}
 
-    return [server, metadata, ready]
+    return [listing, card, report, fuzzy_system, rules, metadata, ready]

@@ -1,6 +1,5 @@
 """The process that answers a runner's calls. It sends each answer's body in pieces, then its `Reply`."""
 
-import errno
 import gc
 import io
 import multiprocessing
@@ -9,26 +8,21 @@ import pickle
 import signal
 import socket
 import struct
-import sys
 import threading
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from pavecast.errors import PavecastError
-from pavecast.http.gateway.logs import failure, log
 from pavecast.http.inference.calls import Call
 from pavecast.http.inference.decoding import decode
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.replies import Reply, no_scratch_room, refusal
+from pavecast.http.replies import Reply
 from pavecast.scratch import remove_scratch
-from pavecast.tables.formats import XLSX
 
-EXIT_CRASHED = 70
 PIECE_BYTES = 1 << 20
 # Before each message to the worker: whether it is the last, which is pickled, and its length.
 HEAD = struct.Struct("<?I")
-# In plain result rows, about half a second's worth. A workbook takes far longer to write than the rest.
-_MOST_QUICK_WORK, _WORK_OF_A_WORKBOOK = 100_000, 50
+# In plain result rows, about half a second's worth.
+_MOST_QUICK_WORK = 100_000
 
 
 def serve(connection: socket.socket, quick: bool) -> None:
@@ -46,39 +40,24 @@ def serve(connection: socket.socket, quick: bool) -> None:
         while True:
             call, size = pickle.load(pipe)
             with io.BufferedWriter(_Pieces(pipe), PIECE_BYTES // 4) as out:
-                last = pickle.dumps(_answer(endpoints, call, pipe, size, out, quick))
+                last = pickle.dumps(_answer(endpoints, call, [pipe.read(size)], out, quick))
             pipe.writelines([HEAD.pack(True, len(last)), last])
             pipe.flush()
 
 
-def _answer(
-    endpoints: Endpoints, call: Call, pipe: Any, size: int, out: BinaryIO, quick: bool
-) -> Reply | None:
-    """None if it is too much for this process."""
+def _answer(endpoints: Endpoints, call: Call, sent: list[bytes], out: BinaryIO, quick: bool) -> Reply | None:
+    """None if it is too much for this process. The body is taken out of `sent`, so that it can be freed."""
     try:
-        request = decode(endpoints, call, _body(endpoints, call, pipe.read(size)))
-        if (
-            quick
-            and request.work * (_WORK_OF_A_WORKBOOK if call.formats.wanted == XLSX else 1) > _MOST_QUICK_WORK
-        ):
-            return None
-        return request.answer_into(out)
+        if call.compression != "identity":
+            limits = endpoints.settings.table_limits
+            sent.append(call.unpacked(sent.pop(), limits.unpacked_bytes))
+            limits.check_bytes(len(sent[0]))
+        request = decode(endpoints, call, sent.pop())
+        return None if quick and request.work > _MOST_QUICK_WORK else request.answer_into(out)
     except MemoryError:
         return None
     except Exception as error:
-        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        if is_full or isinstance(error, PavecastError):
-            reason = error if isinstance(error, PavecastError) else no_scratch_room()
-            return refusal(reason, open_inference=call.job is None)
-        log("error", "failed in the process for large requests", **failure(error))
-        sys.exit(EXIT_CRASHED)
-
-
-def _body(endpoints: Endpoints, call: Call, sent: bytes) -> bytes:
-    limits = endpoints.settings.table_limits
-    if (body := call.unpacked(sent, limits.unpacked_bytes)) is not sent:
-        limits.check_bytes(len(body))
-    return body
+        return call.refusal(error)
 
 
 class _Pieces(io.RawIOBase):

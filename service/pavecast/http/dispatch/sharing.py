@@ -11,6 +11,7 @@ from pavecast.http.inference.tally import Tally
 from pavecast.http.replies import Reply
 from pavecast.json_tables.results import Part, as_rows, dump
 
+MOST_WORK_ON_THE_LOOP = 4000
 _MOST_ROWS, _MOST_WORK = 32, 200
 
 
@@ -35,7 +36,9 @@ class SharedCalls:
         # Each endpoint caches its own choices, so one object means the same endpoint and options.
         self._waiting: dict[int, dict[asyncio.Future[Reply], JsonBody]] = {}
 
-    def answer(self, body: JsonBody) -> asyncio.Future[Reply]:
+    def answer(self, body: JsonBody) -> asyncio.Future[Reply] | None:
+        if not can_share(body):
+            return None
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._answer_all)

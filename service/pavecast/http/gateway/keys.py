@@ -3,10 +3,16 @@
 import hashlib
 import hmac
 from collections.abc import Iterable
+from typing import Any
+
+from litestar.exceptions import NotAuthorizedException
+from litestar.types import Guard
 
 from pavecast.errors import InputError
-from pavecast.http.replies import HttpError
 from pavecast.http.settings import Settings
+
+# Routes with this option need no key.
+OPEN = {"open": True}
 
 
 def configured_keys(settings: Settings) -> list[str]:
@@ -24,14 +30,17 @@ def configured_keys(settings: Settings) -> list[str]:
     return keys
 
 
-class KeyCheck:
-    def __init__(self, keys: Iterable[str]) -> None:
-        # Comparing digests hides the keys' lengths too.
-        self._digests = [hashlib.sha256(key.encode()).digest() for key in keys]
+def key_guard(keys: Iterable[str]) -> Guard:
+    # Comparing digests hides the keys' lengths too.
+    digests = [hashlib.sha256(key.encode()).digest() for key in keys]
 
-    def require(self, headers: dict[bytes, bytes]) -> None:
+    async def guard(connection: Any, handler: Any) -> None:
+        headers = connection.scope["header_map"]
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
         offered = headers.get(b"x-api-key") or (token.strip() if scheme.lower() == b"bearer" else b"")
         digest = hashlib.sha256(offered).digest()
-        if not sum(hmac.compare_digest(digest, known) for known in self._digests):
-            raise HttpError(401, "Send a valid API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`")
+        if handler.opt != OPEN and not sum(hmac.compare_digest(digest, known) for known in digests):
+            advice = "Send a valid API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`"
+            raise NotAuthorizedException(advice, headers={"www-authenticate": "Bearer"})
+
+    return guard

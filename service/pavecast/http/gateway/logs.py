@@ -29,11 +29,3 @@ class JsonHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
         log(record.levelname.lower(), record.getMessage().strip(), **(failure(error) if error else {}))
-
-
-LIBRARY_LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "handlers": {"json": {"()": "pavecast.http.gateway.logs.JsonHandler"}},
-    "root": {"handlers": ["json"], "level": "WARNING"},
-}

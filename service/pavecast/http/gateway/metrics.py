@@ -1,113 +1,91 @@
 """Prometheus metrics. Every label comes from the routes or the loaded models, never from a caller.
 
-So every series is known at start-up, and has a fixed row in a table. Each worker counts in its own table,
-in shared memory, and one that replaces another goes on from its counts.
+So each job and each route has a fixed row in a table. Each worker counts in its own table, in shared memory,
+and one that replaces another goes on from its counts.
 """
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
-from prometheus_client import CollectorRegistry, Metric, generate_latest
+from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
 from pavecast.columns import Floats
 from pavecast.fields import LANE_INDICES
 from pavecast.http.inference.endpoints import Endpoints
-from pavecast.http.inference.tally import VALUE_BUCKETS, Tally
-from pavecast.results import FLAG_NAMES, Flag
+from pavecast.http.inference.tally import ANSWERED, FAILED, FLAGGED, SHAPE, VALUE_BUCKETS, Tally
+from pavecast.results import Flag
 
-MEDIA_TYPE = "text/plain; version=0.0.4"
 UNMATCHED = "unmatched"
 _SECONDS_BUCKETS = (*(step / 10**power for power in (4, 3, 2, 1, 0) for step in (1, 2.5, 5)), 10, 30)
-_FLAGS = FLAG_NAMES[sum(Flag)]
-# A row has a count for each status, for each flag, or for each bucket and then the histogram's sum.
-_ROW_SIZE, _SUM, _MOST_ROUTES = 600, -1, 40
-_OF_JOB = ["model", "job_name"]  # Prometheus keeps the label `job` for itself.
+# A job's row is a tally. A route's has a count at each status, and before those its times' histogram.
+_ROW_SIZE, _SUM_OF_SECONDS, _FIRST_STATUS, _MOST_ROUTES = 600, len(_SECONDS_BUCKETS) + 1, 100, 40
 
 
-def counts_a_worker(endpoints: Endpoints) -> int:
-    return _ROW_SIZE * (2 * _MOST_ROUTES + len(endpoints.jobs) * (1 + len(LANE_INDICES)))
+def count_of_numbers(endpoints: Endpoints) -> int:
+    return endpoints.settings.workers * (len(endpoints.jobs) + _MOST_ROUTES) * _ROW_SIZE
 
 
 class Metrics:
-    def __init__(self, endpoints: Endpoints, counts: Sequence[Any] = (), worker: int = 0) -> None:
-        """`counts` has each worker's array of doubles."""
-        self._endpoints, self._registry = endpoints, CollectorRegistry()
-        self._registry.register(self)
-        counts = counts or [np.zeros(counts_a_worker(endpoints))]
-        self._tables = [np.frombuffer(each).reshape(-1, _ROW_SIZE) for each in counts]
-        self._own, self._free_rows = self._tables[worker], count()
-        # A memoryview adds to one number several times as fast as a NumPy array does.
-        self._rows: list[Any] = [row.data for row in self._own]
-        self._jobs = {names: next(self._free_rows) for names in endpoints.jobs}
-        self._indices = {
-            (*names, index): next(self._free_rows)
-            for names, endpoint in endpoints.jobs.items()
-            for index in LANE_INDICES
-            if any(output.name == f"predicted_{index}" for output in endpoint.job.outputs)
-        }
-        self._routes: dict[str, tuple[int, int]] = {}
+    def __init__(self, endpoints: Endpoints, shared: Any = None, worker: int = 0) -> None:
+        counts = np.frombuffer(shared) if shared else np.zeros(count_of_numbers(endpoints))
+        self._endpoints, self._tables = endpoints, counts.reshape(endpoints.settings.workers, -1, _ROW_SIZE)
+        self._own, self._tallies = self._tables[worker], self._tallies_in(self._tables[worker])
 
     def name_routes(self, templates: Iterable[str]) -> None:
-        self._routes = {
-            x: (next(self._free_rows), next(self._free_rows)) for x in sorted({UNMATCHED, *templates})
-        }
-        assert len(self._routes) <= _MOST_ROUTES
+        # A memoryview adds to one number several times as fast as a NumPy array does.
+        rows = enumerate(sorted({UNMATCHED, *templates}), len(self._tallies))
+        self._routes: dict[str, Any] = {route: self._own[at].data for at, route in rows}
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        statuses, times = self._routes[route]
-        self._rows[statuses][status] += 1
-        self._rows[times][bisect_left(_SECONDS_BUCKETS, seconds)] += 1
-        self._rows[times][_SUM] += seconds
+        row = self._routes[route]
+        row[status] += 1
+        row[bisect_left(_SECONDS_BUCKETS, seconds)] += 1
+        row[_SUM_OF_SECONDS] += seconds
 
     def count_rows(self, tally: Tally) -> None:
-        row = self._rows[self._jobs[tally.model, tally.job]]
-        row[0] += tally.answered_rows
-        row[1] += tally.failed_rows
-        for bits, rows in tally.flagged_rows.items():
-            for flag in FLAG_NAMES[bits]:
-                row[2 + _FLAGS.index(flag)] += rows
-        for index, counts, total in tally.values:
-            at = self._indices[tally.model, tally.job, index]
-            self._own[at, : len(counts)] += counts
-            self._rows[at][_SUM] += total
-
-    def exposition(self) -> bytes:
-        return generate_latest(self._registry)
+        self._tallies[tally.names] += tally.counts
 
     def collect(self) -> Iterator[Metric]:
-        """A job's series are there from the start, since Prometheus sees no increase in a first value."""
-        table, took = np.sum(self._tables, axis=0), "Time from a request's head to its answer's end"
+        table, took = self._tables.sum(axis=0), "Time from a request's head to its answer's end"
         requests = CounterMetricFamily("pavecast_requests", "Requests", labels=["route", "status"])
         seconds = HistogramMetricFamily("pavecast_request_duration_seconds", took, labels=["route"])
-        for route, (statuses, times) in self._routes.items():
-            for status in table[statuses].nonzero()[0]:
-                requests.add_metric([route, str(status)], table[statuses, status])
-            if table[statuses].any():
-                seconds.add_metric([route], *_histogram(_SECONDS_BUCKETS, table[times]))
-        rows = CounterMetricFamily("pavecast_rows", "Sections answered", labels=_OF_JOB)
-        failed = CounterMetricFamily("pavecast_failed_rows", "Sections with an error", labels=_OF_JOB)
-        flagged = CounterMetricFamily(
-            "pavecast_flagged_rows", "Flagged result rows", labels=[*_OF_JOB, "flag"]
-        )
-        for names, at in self._jobs.items():
-            rows.add_metric(names, table[at, 0])
-            failed.add_metric(names, table[at, 1])
-            for flag, value in zip(_FLAGS, table[at, 2:], strict=False):
-                flagged.add_metric([*names, flag], value)
-        predicted = "Predictions; of a forecast, its last year"
-        values = HistogramMetricFamily("pavecast_predicted_value", predicted, labels=[*_OF_JOB, "index"])
-        for labels, at in self._indices.items():
-            values.add_metric(labels, *_histogram(VALUE_BUCKETS, table[at]))
+        for route, row in zip(self._routes, table[len(self._tallies) :], strict=False):
+            for status in row[_FIRST_STATUS:].nonzero()[0] + _FIRST_STATUS:
+                requests.add_metric([route, str(status)], row[status])
+            if row.any():
+                seconds.add_metric([route], *_histogram(_SECONDS_BUCKETS, row))
         loaded = GaugeMetricFamily("pavecast_model_info", "Loaded models", labels=["model", "version"])
         for name, model in self._endpoints.models.items():
             loaded.add_metric([name, model.card.version], 1)
-        yield from (requests, seconds, rows, failed, flagged, values, loaded)
+        yield from (requests, seconds, *self._of_jobs(table), loaded)
+
+    def _of_jobs(self, table: Floats) -> Sequence[Metric]:
+        """A job's series are there from the start, since Prometheus sees no increase in a first value."""
+        # Prometheus keeps the label `job` for itself.
+        job, predicted = ["model", "job_name"], "Predictions; of a forecast, its last year"
+        rows = CounterMetricFamily("pavecast_rows", "Sections answered", labels=job)
+        failed = CounterMetricFamily("pavecast_failed_rows", "Sections with an error", labels=job)
+        flagged = CounterMetricFamily("pavecast_flagged_rows", "Flagged result rows", labels=[*job, "flag"])
+        values = HistogramMetricFamily("pavecast_predicted_value", predicted, labels=[*job, "index"])
+        for names, counts in self._tallies_in(table).items():
+            rows.add_metric(names, counts[ANSWERED])
+            failed.add_metric(names, counts[FAILED])
+            for at, flag in enumerate(Flag, FLAGGED):
+                flagged.add_metric([*names, flag.name.lower()], counts[0, at])
+            for index, line in zip(LANE_INDICES, counts[1:], strict=True):
+                if any(
+                    output.name == f"predicted_{index}" for output in self._endpoints.jobs[names].job.outputs
+                ):
+                    values.add_metric([*names, index], *_histogram(VALUE_BUCKETS, line))
+        return rows, failed, flagged, values
+
+    def _tallies_in(self, table: Floats) -> dict[tuple[str, str], Floats]:
+        return dict(zip(self._endpoints.jobs, table[:, : np.prod(SHAPE)].reshape(-1, *SHAPE), strict=False))
 
 
-def _histogram(edges: Sequence[float], row: Floats) -> tuple[list[tuple[str, float]], float]:
+def _histogram(edges: Sequence[float], counts: Floats) -> tuple[list[tuple[str, float]], float]:
     labels = [*(str(float(edge)) for edge in edges), "+Inf"]
-    return list(zip(labels, row[: len(labels)].cumsum().tolist(), strict=True)), row[_SUM]
+    return list(zip(labels, counts[: len(labels)].cumsum().tolist(), strict=True)), counts[len(labels)]

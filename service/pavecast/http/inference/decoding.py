@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import BinaryIO
 
+from litestar.exceptions import ClientException
+
 from pavecast.errors import InputError, Problem
 from pavecast.http.inference import v1, v2
 from pavecast.http.inference.calls import Call
 from pavecast.http.inference.endpoints import Choices, Endpoint, Endpoints
 from pavecast.http.inference.requests import Request
-from pavecast.http.replies import HttpError, Reply
+from pavecast.http.replies import Reply
 from pavecast.json_tables.parsing import check_nesting, parse_json
 from pavecast.json_tables.sections import take_table
 from pavecast.model import PLAN
@@ -19,7 +21,7 @@ def decode(endpoints: Endpoints, call: Call, body: bytes) -> Request:
     if call.job is None:
         return v2.decode(endpoints, call, body)
     endpoint = endpoints.get(call.model, call.job)
-    if call.formats.sent is not None:
+    if call.sent is not None:
         return _of_files(endpoint, call, body)
     parsed = JsonBody(endpoint, call, body)
     # A large body and its parsed form together leave little memory for the columns.
@@ -35,8 +37,8 @@ class JsonBody:
         try:
             self.options = options = parse_json(body)
         except ValueError as error:
-            raise HttpError(
-                400, f"The body is not JSON ({error}). For a file, set its Content-Type"
+            raise ClientException(
+                f"The body is not JSON ({error}). For a file, set its Content-Type"
             ) from None
         self.given, self.size = take_table(options, "sections", endpoint.settings.max_rows)
         tables = {
@@ -59,22 +61,21 @@ def _of_files(endpoint: Endpoint, call: Call, body: bytes) -> Request:
     # polars takes a third of the start-up time, and only the child processes need it.
     from pavecast.tables.uploads import Upload
 
-    if call.job == PLAN and call.formats.boundary is None:
-        raise HttpError(415, "A plan takes JSON or a form of files, with the treatments beside the sections")
+    if call.job == PLAN and call.boundary is None:
+        advice = "A plan takes JSON or a form of files, with the treatments beside the sections"
+        raise ClientException(advice, status_code=415)
     files, choices = call.files(body, endpoint.job.side_tables), endpoint.choices(call.query, {})
     for file in (file for file in files if file.form in (GEOJSON, JSON_LINES)):
         check_nesting(file.content, endpoint.settings.max_nesting)
     write = _writer(call, choices)
     upload = Upload(files, endpoint.job, choices.job, choices.table, endpoint.settings.table_limits)
-    batch, ids = upload.batch, None if call.formats.wanted else upload.batch.ids()
-    return Request(
-        call, endpoint, upload.job, choices, batch.sections, ids, write, "rows", upload, batch.row_numbers
-    )
+    ids = None if call.wanted else upload.batch.ids()
+    return Request(call, endpoint, upload.job, choices, upload.batch.sections, ids, write, upload=upload)
 
 
 def _writer(call: Call, choices: Choices) -> Callable[[Request, BinaryIO], Reply]:
     """An option that this kind of answer would ignore is refused."""
-    delivery, is_json = choices.delivery, call.formats.wanted is None
+    delivery, is_json = choices.delivery, call.wanted is None
     if is_json and choices.table.written_units != "metric":
         message = "needs an answer that is a table, such as Accept: text/csv; in JSON, use iri_unit"
         raise InputError.of([Problem(None, "written_units", message)])

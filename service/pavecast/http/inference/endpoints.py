@@ -1,9 +1,7 @@
 """The served models, each job ready to take requests."""
 
-import multiprocessing
-import pickle
-from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache, partial
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, get_origin
 from urllib.parse import parse_qs
 
@@ -37,8 +35,7 @@ class Delivery(pydantic.BaseModel):
     )
     summary: bool = pydantic.Field(False, description="Add the network summary to a forecast's JSON answer.")
     plan: bool = pydantic.Field(
-        False,
-        description="Add the survey plan to a JSON answer; in another format, give it alone.",
+        False, description="Add the survey plan to a JSON answer; in another format, give it alone."
     )
     yearly: bool = pydantic.Field(
         True, description="Set to false to leave the yearly lists out of a JSON answer."
@@ -63,14 +60,14 @@ class Endpoint:
     """One job of one model."""
 
     def __init__(self, model: Model, job_name: str, settings: Settings) -> None:
-        self.model = model
+        self.model, self.settings = model, settings
         self.job: Job[Any] = model.planner() if job_name == PLAN else model.job(job_name)
-        self.settings = settings
         self.reader = JsonReader(self.job.fields, self.job.takes_later_works)
         self.side_readers = {name: JsonReader(fields) for name, fields in self.job.side_tables.items()}
         self.stamp = {"name": model.card.name, "version": model.card.version}
         self.whole_numbers = {output.name for output in self.job.outputs if output.kind == "integer"}
         self.option_models = (self.job.options, Delivery, TableOptions)
+        self._options = {name: x for model in self.option_models for name, x in model.model_fields.items()}
         self._parsed = lru_cache(maxsize=128)(self._parse)
 
     def choices(self, query: bytes, in_body: Mapping[str, Any]) -> Choices:
@@ -80,36 +77,27 @@ class Endpoint:
         # Unlike orjson, this keeps NaN, which must be refused and not read as null.
         as_json = pydantic_core.to_json(in_body)
         if len(as_json) > _LONGEST_OPTIONS_BYTES:
-            refuse_unknown(in_body, self._option_fields())
+            refuse_unknown(in_body, self._options)
             raise InputError("The options are too long")
         return self._parsed(query, as_json)
 
-    def most_rows(self, options: Options) -> int:
-        most = self.settings.max_rows // self.job.rows_each
-        if years := self.job.years_each(options) - 1:
-            most = min(most, self.settings.max_section_years // max(years, _FEWEST_YEARS_COUNTED))
-        return max(most, 1)
-
     def check_size(self, sections: int, options: Options) -> None:
-        if sections > (most := self.most_rows(options)):
-            limits = self.settings
+        limits, most = self.settings, self.settings.max_rows // self.job.rows_each
+        if years := self.job.years_each(options) - 1:
+            most = min(most, limits.max_section_years // max(years, _FEWEST_YEARS_COUNTED))
+        if sections > (most := max(most, 1)):
             raise LimitError(
                 f"This request may hold {most:,} sections, under the limits of {limits.max_rows:,} result "
                 f"rows and {limits.max_section_years:,} section-years; split it, or use the command line"
             )
 
-    def _option_fields(self) -> dict[str, Any]:
-        return {name: field for model in self.option_models for name, field in model.model_fields.items()}
-
     def _parse(self, query: bytes, as_json: bytes) -> Choices:
-        fields = self._option_fields()
-        in_body = pydantic_core.from_json(as_json)
+        given = pydantic_core.from_json(as_json)
         in_query = parse_qs(query.decode(errors="replace"), keep_blank_values=True)
-        refuse_unknown([*in_query, *in_body], fields)
-        given = dict(in_body)
+        refuse_unknown([*in_query, *given], self._options)
         for name, texts in in_query.items():
-            repeats = get_origin(fields[name].annotation) is tuple
-            if name in in_body or (len(texts) > 1 and not repeats):
+            repeats = get_origin(self._options[name].annotation) is tuple
+            if name in given or (len(texts) > 1 and not repeats):
                 raise InputError(f"The option {name} is given twice")
             given[name] = texts if repeats else texts[0]
         parsed: list[Any] = []
@@ -128,8 +116,7 @@ class Endpoints:
     """Every model, loaded and seen to predict. A name is only ever looked up here, never on disk."""
 
     def __init__(self, bundles: Mapping[str, Bundle], settings: Settings) -> None:
-        self.bundles = bundles
-        self.settings = settings
+        self.bundles, self.settings = bundles, settings
         self.models = {name: Model(bundle) for name, bundle in sorted(bundles.items())}
         self.jobs = {
             (name, job_name): _tried(model, job_name, settings)
@@ -137,33 +124,15 @@ class Endpoints:
             for job_name in model.job_names
         } | {(name, PLAN): Endpoint(x, PLAN, settings) for name, x in self.models.items() if x.can_plan}
 
-    def loader(self) -> Callable[[], "Endpoints"]:
-        """For a new worker, which then serves the same versions whatever the disk holds.
-
-        The bundles go by shared memory. Sent down its start-up pipe, they would block this process for ever
-        if that one died before it had read them.
-        """
-        content = pickle.dumps((self.bundles, self.settings))
-        shared: Any = multiprocessing.RawArray("c", len(content))
-        shared.raw = content
-        return partial(_from_shared_memory, shared)
-
     def model(self, name: str, version: str | None = None) -> Model:
-        model = self.models.get(name)
-        if model is None:
+        if (model := self.models.get(name)) is None:
             raise UnknownModelError(f"No model is named {quoted(name)}; use one of {', '.join(self.models)}")
-        if version not in (None, model.card.version):
-            raise UnknownModelError(
-                f"{name} is served at version {model.card.version}, not {quoted(version)}"
-            )
+        if version not in (None, served := model.card.version):
+            raise UnknownModelError(f"{name} is served at version {served}, not {quoted(version)}")
         return model
 
     def get(self, name: str, job_name: str) -> Endpoint:
         return self.jobs.get((name, job_name)) or self.jobs[name, self.model(name).job(job_name).name]
-
-
-def _from_shared_memory(shared: Any) -> Endpoints:
-    return Endpoints(*pickle.loads(shared.raw))
 
 
 def _tried(model: Model, job_name: str, settings: Settings) -> Endpoint:

@@ -9,13 +9,16 @@ from pavecast.columns import Codes, Faults, Sections
 from pavecast.errors import InputError
 from pavecast.http.inference.calls import Call
 from pavecast.http.inference.endpoints import Choices, Endpoint
-from pavecast.http.inference.tally import Tally
-from pavecast.http.replies import Reply, refusal
+from pavecast.http.inference.tally import FAILED, Tally
+from pavecast.http.replies import Reply
 from pavecast.jobs.contract import Job, Summary
 from pavecast.json_tables.results import Ids, Part
+from pavecast.tables.formats import XLSX
 
 if TYPE_CHECKING:
     from pavecast.tables.uploads import Upload
+
+_WORK_OF_A_WORKBOOK_ROW = 50
 
 
 @dataclass(slots=True)
@@ -40,7 +43,8 @@ class Request:
     @property
     def work(self) -> int:
         """Roughly, the time that it will take, in plain result rows."""
-        return self.sections.size * self.job.work_each(self.choices.job, self.sections.numbers)
+        each = self.job.work_each(self.choices.job, self.sections.numbers)
+        return self.sections.size * each * (_WORK_OF_A_WORKBOOK_ROW if self.call.wanted == XLSX else 1)
 
     def answer(self) -> Reply:
         reply = self.answer_into(out := io.BytesIO())
@@ -49,6 +53,7 @@ class Request:
 
     def answer_into(self, out: BinaryIO) -> Reply:
         """A refusal has its own body, and what was written before it does not count."""
+        self.row_numbers = self.upload.batch.row_numbers if self.upload else None
         rows, answered = self.job.gather(self.sections)
         if rows is not None:
             self.surveys, self.sections = self.sections, answered
@@ -57,13 +62,13 @@ class Request:
             if self.upload:
                 self.upload.batch = self.upload.batch.answered(rows, answered)
         self.endpoint.check_size(self.sections.size, self.choices.job)
-        self.tally = tally = Tally(self.call.model, self.job.name)
+        self.tally = Tally(self.call.model, self.job.name)
         try:
             reply = self.write(self, out)
         except InputError as error:
-            reply = refusal(error, open_inference=self.call.job is None)
-            tally = Tally(tally.model, tally.job, failed_rows=tally.failed_rows)
-        reply.tally = tally
+            reply, failed_rows = self.call.refusal(error), self.tally.counts[FAILED]
+            self.tally.counts[:], self.tally.counts[FAILED] = 0, failed_rows
+        reply.tally = self.tally
         return reply
 
     def parts(self, summary: Summary | None = None) -> Iterator[Part]:

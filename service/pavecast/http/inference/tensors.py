@@ -6,11 +6,11 @@ from typing import Any, BinaryIO, Literal, Self
 
 import numpy as np
 import pydantic
+from litestar.exceptions import ClientException
 
 from pavecast.columns import Labels
 from pavecast.errors import InputError, Problem
 from pavecast.fields import Field
-from pavecast.http.replies import HttpError
 from pavecast.json_tables.results import dump, write_list
 from pavecast.results import Column
 
@@ -26,8 +26,8 @@ class _Message(pydantic.BaseModel):
 
     parameters: dict[str, Any] | None = None
 
-    def parameter(self, name: str) -> Any:
-        return (self.parameters or {}).get(name)
+    def parameter(self, name: str, default: Any = None) -> Any:
+        return (self.parameters or {}).get(name, default)
 
 
 class InputTensor(_Message):
@@ -63,9 +63,8 @@ class InferenceRequest(_Message):
             return cls.model_validate_json(head)
         except pydantic.ValidationError as error:
             first = error.errors(include_input=False)[0]
-            raise HttpError(
-                400, str(Problem(None, ".".join(map(str, first["loc"][:3])), first["msg"]))
-            ) from None
+            problem = Problem(None, ".".join(map(str, first["loc"][:3])), first["msg"])
+            raise ClientException(str(problem)) from None
 
     def take_columns(self, fields: Mapping[str, Field], size: int, binary: memoryview) -> dict[str, Any]:
         """The inputs are then cleared, as their parsed data is large."""
@@ -80,16 +79,14 @@ class InferenceRequest(_Message):
                 raise tensor.refusal(f"must have the datatype {'BYTES' if is_text else 'FP64'}")
             if isinstance(byte_count := tensor.parameter("binary_data_size"), int):
                 own, binary = binary[:byte_count], binary[byte_count:]
-                columns[tensor.name] = (
-                    binary_texts(tensor, bytes(own)) if is_text else _binary_numbers(tensor, own)
-                )
+                columns[tensor.name] = binary_texts(tensor, bytes(own)) if is_text else _numbers(tensor, own)
             else:
                 columns[tensor.name] = tensor.listed()
         self.inputs.clear()
         return columns
 
 
-def _binary_numbers(tensor: InputTensor, content: memoryview) -> Any:
+def _numbers(tensor: InputTensor, content: memoryview) -> Any:
     kind, bits = tensor.datatype.rstrip("0123456789"), int(tensor.datatype.lstrip("FPUINT"))
     dtype = np.dtype(f"<{kind[0].lower()}{bits // 8}")
     if len(content) != tensor.shape[0] * dtype.itemsize:
@@ -120,8 +117,8 @@ def _few_texts(content: bytes) -> Labels | None:
     is_zero = octets[: len(content)] == 0
     starts = np.flatnonzero(is_zero[1:-2] & is_zero[2:-1] & is_zero[3:] & ~is_zero[:-3])
     lengths = octets[starts].astype(np.intp)
-    if not (
-        starts.size and np.array_equal(np.append(0, starts + 4 + lengths), np.append(starts, len(content)))
+    if not starts.size or not np.array_equal(
+        np.append(0, starts + 4 + lengths), np.append(starts, is_zero.size)
     ):
         return None
     codes, names = np.full(starts.size, -1, np.intp), list[str]()

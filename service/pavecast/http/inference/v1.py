@@ -1,12 +1,14 @@
 """Answers under /v1: as JSON or as a file, for a job or for a works programme."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import numpy as np
 
 from pavecast.checks import check
+from pavecast.columns import Sections
 from pavecast.http.inference.requests import Request
+from pavecast.http.inference.tally import FAILED
 from pavecast.http.replies import Reply
 from pavecast.jobs.contract import Summary, SummaryTable
 from pavecast.json_tables.results import Part, as_list, as_lists, dump, write_columns, write_rows
@@ -47,18 +49,19 @@ def _beside_the_predictions(request: Request, summary: Summary | None) -> Iterat
         numbers = {} if request.row_numbers is None else {"row": as_list(request.row_numbers)}
         yield "sections", numbers | as_lists(request.sections, fields)
         if request.surveys is not None:
-            yield "surveys", as_lists(request.surveys.take(~request.surveys.faults.failed), fields)
+            yield "surveys", _good_rows(request.surveys, fields)
         if upload and (shapes := upload.shapes()):
             yield "geometry", shapes
         if upload and upload.side_tables:
-            yield (
-                "side_tables",
-                {name: as_lists(x.take(~x.faults.failed)) for name, x in upload.side_tables.items()},
-            )
+            yield "side_tables", {name: _good_rows(table) for name, table in upload.side_tables.items()}
     if (notes := _notes(request, summary)) or upload:
         yield "notes", notes
     if upload:
         yield "reading", upload.reading()
+
+
+def _good_rows(table: Sections, names: Collection[str] | None = None) -> dict[str, Any]:
+    return as_lists(table.take(~table.faults.failed), names)
 
 
 def write_file_answer(request: Request, out: BinaryIO) -> Reply:
@@ -66,7 +69,7 @@ def write_file_answer(request: Request, out: BinaryIO) -> Reply:
     from pavecast.tables.sinks.writing import write_totals
     from pavecast.tables.uploads import write_results
 
-    (options, delivery, table_options), form = request.choices, request.call.formats.wanted or CSV
+    (options, delivery, table_options), form = request.choices, request.call.wanted or CSV
     summary = request.job.summary(options) if delivery.plan or form == XLSX else None
     if delivery.plan and summary:
         for _ in request.parts(summary):
@@ -97,7 +100,7 @@ def write_programme(request: Request, out: BinaryIO) -> Reply:
     request.tally.add(found.results)
     works = upload.batch.with_keys(found.works) if upload else found.works
     notes = [*_notes(request, None), *found.results.faults.left_out(rows), *found.notes()]
-    if form := request.call.formats.wanted:
+    if form := request.call.wanted:
         if delivery.summary:
             write_totals(found, out, form, table_options)
         else:
@@ -127,10 +130,10 @@ def _notes(request: Request, summary: SummaryTable | None) -> list[str]:
 
 
 def _file_reply(request: Request, notes: list[str]) -> Reply:
-    headers = {
-        b"pavecast-model-version": request.endpoint.stamp["version"].encode(),
-        b"pavecast-failed-rows": b"%d" % request.tally.failed_rows,
-    }
+    headers = {"pavecast-model-version": request.endpoint.stamp["version"]}
+    headers["pavecast-failed-rows"] = f"{request.tally.counts[FAILED]:.0f}"
     if notes:
-        headers[b"pavecast-notes"] = " ".join(notes)[:_LONGEST_NOTES_HEADER].encode("unicode_escape").strip()
-    return Reply(media_type=(request.call.formats.wanted or CSV).media_type, headers=tuple(headers.items()))
+        headers["pavecast-notes"] = (
+            " ".join(notes)[:_LONGEST_NOTES_HEADER].encode("unicode_escape").decode().strip()
+        )
+    return Reply(media_type=(request.call.wanted or CSV).media_type, headers=headers)

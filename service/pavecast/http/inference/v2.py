@@ -20,6 +20,7 @@ from pavecast.json_tables.sections import checked_size
 from pavecast.model import Model
 from pavecast.results import FLAG_TEXTS, Column
 
+MODEL_PATHS = ["/v2/models/{name:str}", "/v2/models/{name:str}/versions/{version:str}"]
 _PROTOCOL_PARAMETERS = {"job", "binary_data_output", "content_type", "headers", "priority", "timeout"}
 _BLANKS = {"FP64": np.nan, "BOOL": False, "BYTES": -1}
 _DATATYPES = {"number": "FP64", "integer": "FP64", "boolean": "BOOL", "text": "BYTES", "date": "BYTES"}
@@ -27,11 +28,9 @@ _DATATYPES = {"number": "FP64", "integer": "FP64", "boolean": "BOOL", "text": "B
 
 def metadata(model: Model, job_name: str | None) -> dict[str, Any]:
     """The tensors of each job, and at the top those of one: by default the first, which runs unasked."""
-    top = model.job(job_name or model.job_names[0])
+    jobs = {name: _tensors_of(model.job(name)) for name in model.job_names}
     facts = {"name": model.card.name, "versions": [model.card.version], "platform": "onnx_onnxv1"}
-    return (
-        facts | _tensors_of(top) | {"jobs": {name: _tensors_of(model.job(name)) for name in model.job_names}}
-    )
+    return facts | jobs[model.job(job_name or model.job_names[0]).name] | {"jobs": jobs}
 
 
 def _tensors_of(job: Job[Any]) -> dict[str, Any]:
@@ -58,26 +57,17 @@ def decode(endpoints: Endpoints, call: Call, body: bytes) -> Request:
     size = checked_size(message.inputs[0].shape[0], endpoints.settings.max_rows)
     endpoint.reader.refuse_unknown(tensor.name for tensor in message.inputs)
     columns = message.take_columns(endpoint.reader.fields, size, memoryview(body)[len(head) :])
-    return Request(
-        call,
-        endpoint,
-        endpoint.job,
-        choices,
-        *endpoint.reader.sections(columns, size),
-        partial(_write, message),
-    )
+    sections, ids = endpoint.reader.sections(columns, size)
+    return Request(call, endpoint, endpoint.job, choices, sections, ids, partial(_write, message))
 
 
 def _write(message: InferenceRequest, request: Request, out: BinaryIO) -> Reply:
     by_default = message.parameter("binary_data_output") is True
-    asked = {
-        x.name: (x.parameters or {}).get("binary_data", by_default) is True for x in message.outputs or ()
-    }
+    asked = {x.name: x.parameter("binary_data", by_default) is True for x in message.outputs or ()}
     batches = [_columns(request, part, asked) for part in request.parts()]
     if unknown := asked.keys() - batches[0].keys():
-        raise InputError(
-            f"{quoted(min(unknown))} is no output of this request; it has {', '.join(batches[0])}"
-        )
+        known = ", ".join(batches[0])
+        raise InputError(f"{quoted(min(unknown))} is no output of this request; it has {known}")
     stamp, contents = request.endpoint.stamp, []
     head = {"model_name": stamp["name"], "model_version": stamp["version"], "id": message.id or ""}
     out.write(dump(head)[:-1] + b',"outputs":[')
@@ -87,16 +77,16 @@ def _write(message: InferenceRequest, request: Request, out: BinaryIO) -> Reply:
     out.write(b"]}")
     if not contents:
         return Reply()
-    headers = ((JSON_LENGTH_HEADER, b"%d" % out.tell()),)
+    headers = {JSON_LENGTH_HEADER: str(out.tell())}
     out.writelines(contents)
     return Reply(media_type="application/octet-stream", headers=headers)
 
 
 def _columns(request: Request, part: Part, asked: Collection[str]) -> dict[str, Column]:
     results, ids, options = part.results, part.row_ids(), request.choices.job
-    columns: dict[str, Column] = (
-        {} if ids is None else {"id": Labels.of([x if x is None else str(x) for x in ids])}
-    )
+    columns: dict[str, Column] = {}
+    if ids is not None:
+        columns["id"] = Labels.of([x if x is None else str(x) for x in ids])
     columns |= results.columns | {"flags": Labels(results.flags.astype(np.intp), FLAG_TEXTS)}
     # A listed output that needs an option, such as a limit, is blank without it.
     for output in request.job.outputs:

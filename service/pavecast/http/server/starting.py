@@ -1,11 +1,12 @@
 """Opens the port, and runs the app on it under uvicorn."""
 
+import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import socket
 import sys
-from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,8 +16,8 @@ from pavecast.bundles.catalog import served_bundles
 from pavecast.errors import InputError
 from pavecast.http.app import create_app
 from pavecast.http.gateway.keys import configured_keys
-from pavecast.http.gateway.logs import LIBRARY_LOGGING, log
-from pavecast.http.gateway.metrics import Metrics, counts_a_worker
+from pavecast.http.gateway.logs import JsonHandler, log
+from pavecast.http.gateway.metrics import Metrics, count_of_numbers
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.server.connections import WatchedConnection
 from pavecast.http.server.workers import STOP_SIGNALS, supervise
@@ -33,34 +34,33 @@ def serve(settings: Settings) -> None:
     endpoints = Endpoints(bundles, settings)
     listeners = _listeners(settings)
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    log(
-        "info",
-        "serving",
-        url=f"http://{host}:{listeners[0].getsockname()[1]}",
-        models={name: bundle.card.version for name, bundle in bundles.items()},
-        api_keys=len(keys),
-    )
+    url = f"http://{host}:{listeners[0].getsockname()[1]}"
+    log("info", "serving", url=url, models={x: bundles[x].card.version for x in bundles}, api_keys=len(keys))
     if settings.workers == 1:
-        _work(lambda: endpoints, keys, (), 0, listeners[0])
-        return
+        return _run(endpoints, Metrics(endpoints), keys, listeners[0])
     # Each worker has a core, and polars would start a thread in each for every core.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
-    counts = [multiprocessing.RawArray("d", counts_a_worker(endpoints)) for _ in listeners]
-    supervise(partial(_work, endpoints.loader(), keys, counts), listeners)
+    # Sent down a worker's start-up pipe, the bundles would block this process if that one died early.
+    shared: Any = multiprocessing.RawArray("c", len(pickled := pickle.dumps((bundles, settings))))
+    shared.raw, counts = pickled, multiprocessing.RawArray("d", count_of_numbers(endpoints))
+    return supervise(partial(_work, shared, counts, keys), listeners)
 
 
-def _work(
-    load: Callable[[], Endpoints], keys: list[str], counts: Sequence[Any], place: int, listener: socket.socket
-) -> None:
-    endpoints = load()
+def _work(shared: Any, counts: Any, keys: list[str], place: int, listener: socket.socket) -> None:
+    """A worker serves the versions that were loaded at the start, whatever the disk now holds."""
+    endpoints = Endpoints(*pickle.loads(shared.raw))
+    _run(endpoints, Metrics(endpoints, counts, place), keys, listener)
+
+
+def _run(endpoints: Endpoints, metrics: Metrics, keys: list[str], listener: socket.socket) -> None:
+    logging.basicConfig(handlers=[JsonHandler()], level=logging.WARNING)
     config = uvicorn.Config(
-        create_app(endpoints, Metrics(endpoints, counts, place), keys),
-        interface="asgi3",
+        create_app(endpoints, metrics, keys),
         # On Windows, this picks the event loop that can share a socket, and shares it.
         workers=endpoints.settings.workers,
         http=WatchedConnection,
         ws="none",
-        log_config=LIBRARY_LOGGING,
+        log_config=None,
         access_log=False,
         proxy_headers=False,
         server_header=False,
