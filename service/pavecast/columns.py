@@ -35,6 +35,12 @@ class Labels:
         codes = np.fromiter(map(code_of.__getitem__, texts), np.intp, len(texts))
         return cls(codes, [name for name in code_of if name is not None])
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Labels"]) -> Self:
+        code_of: dict[str, int] = defaultdict(count().__next__)
+        codes = [np.array([*map(code_of.__getitem__, part.names), -1])[part.codes] for part in parts]
+        return cls(np.concatenate(codes), list(code_of))
+
     def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
         return Labels(self.codes[rows], self.names)
 
@@ -162,20 +168,14 @@ class Sections:
         """One after another. A column that a part lacks is missing in its rows."""
         if len(parts) == 1:
             return parts[0]
-        numbers, labels = (
-            {name: None for part in parts for name in getattr(part, kind)} for kind in ("numbers", "labels")
+        numbers = dict.fromkeys(name for part in parts for name in part.numbers)
+        labels = dict.fromkeys(name for part in parts for name in part.labels)
+        whole = cls(
+            sum(part.size for part in parts),
+            {name: np.concatenate([part.number(name) for part in parts]) for name in numbers},
+            {name: Labels.stacked([part.label(name) for part in parts]) for name in labels},
         )
-        whole, start = (
-            cls(
-                sum(part.size for part in parts),
-                {name: np.concatenate([part.number(name) for part in parts]) for name in numbers},
-                {
-                    name: Labels.of([text for part in parts for text in part.label(name).tolist()])
-                    for name in labels
-                },
-            ),
-            0,
-        )
+        start = 0
         for part in parts:
             whole.faults.put(slice(start, start := start + part.size), part.faults)
         return whole

@@ -1,6 +1,6 @@
 """Writes results as JSON, in rows or in columns, a part at a time."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
@@ -30,6 +30,10 @@ class Part(NamedTuple):
         times = self.results.rows_each
         return self.ids if self.ids is None or times == 1 else [x for x in self.ids for _ in range(times)]
 
+    def cut(self, start: int, stop: int) -> "Part":
+        stop = min(stop, self.results.faults.size)
+        return Part(self.ids and self.ids[start:stop], self.results.of_sections(start, stop))
+
     def without_years(self) -> "Part":
         columns = self.results.columns.items()
         flat = {name: x for name, x in columns if (x.codes if isinstance(x, Labels) else x).ndim == 1}
@@ -45,7 +49,9 @@ def write_list(out: BinaryIO, lists: Iterable[Any]) -> None:
 
 
 def write_rows(out: BinaryIO, parts: Iterable[Part], whole_numbers: Collection[str]) -> None:
-    write_list(out, (as_rows(block, whole_numbers) for part in parts for block in _blocks(part)))
+    step = _SECTIONS_A_BLOCK
+    blocks = (part.cut(at, at + step) for part in parts for at in range(0, part.results.faults.size, step))
+    write_list(out, (as_rows(block, whole_numbers) for block in blocks))
 
 
 def write_columns(
@@ -55,6 +61,10 @@ def write_columns(
         out.write(b"%b%b:" % (b"," if number else b"{", dump(name)))
         write_list(out, (_cells(part, name, whole_numbers) for part in parts))
     out.write(b"}")
+
+
+def as_columns(part: Part, whole_numbers: Collection[str], errors: bool) -> dict[str, Any]:
+    return {name: _cells(part, name, whole_numbers) for name in _names(part, errors)}
 
 
 def as_rows(part: Part, whole_numbers: Collection[str]) -> list[dict[str, Any]]:
@@ -81,13 +91,6 @@ def as_lists(sections: Sections, names: Collection[str] | None = None) -> dict[s
     """Every column, or those in `names`."""
     columns = sections.labels | sections.numbers
     return {name: as_list(column) for name, column in columns.items() if names is None or name in names}
-
-
-def _blocks(part: Part) -> Iterator[Part]:
-    size = part.results.faults.size
-    for start in range(0, size, _SECTIONS_A_BLOCK):
-        stop = min(start + _SECTIONS_A_BLOCK, size)
-        yield Part(part.ids and part.ids[start:stop], part.results.of_sections(start, stop))
 
 
 def _names(part: Part, errors: bool) -> list[str]:

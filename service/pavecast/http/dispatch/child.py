@@ -16,6 +16,7 @@ from pavecast.http.inference.calls import Call
 from pavecast.http.inference.decoding import decode
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.replies import Reply
+from pavecast.http.settings import MEGABYTE
 from pavecast.scratch import remove_scratch
 
 PIECE_BYTES = 1 << 20
@@ -25,6 +26,11 @@ HEAD = struct.Struct("<?I")
 _MOST_QUICK_WORK = 100_000
 
 
+def keep_freed_memory() -> None:
+    """glibc gives freed memory back, and faulting it in again is slow. It keeps twice its largest free."""
+    bytes(24 * MEGABYTE)
+
+
 def serve(connection: socket.socket, quick: bool) -> None:
     # A signal to the whole group must not cut off a request that the worker is still finishing.
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -32,6 +38,7 @@ def serve(connection: socket.socket, quick: bool) -> None:
     threading.Thread(target=_end_with_the_worker, daemon=True).start()
     # Parsed JSON has no cycles, and searching a million rows for them would double the time.
     gc.set_threshold(1_000_000)
+    keep_freed_memory()
     if quick:
         # Waking polars' other threads takes longer than a small table does.
         os.environ["POLARS_MAX_THREADS"] = "1"

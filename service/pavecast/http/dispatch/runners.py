@@ -5,7 +5,6 @@ That one cap bounds the memory of every format, and of the answer. The child sta
 
 import asyncio
 import multiprocessing
-import os
 import pickle
 import signal
 import socket
@@ -26,8 +25,6 @@ from pavecast.http.settings import MEGABYTE
 from pavecast.scratch import remove_scratch
 
 _CHECK_EVERY_S, _MOST_QUICK_MB, _MOST_QUICK_CPU_S = 0.01, 260, 3
-# glibc otherwise gives each large array back, and faulting it in again costs about as much as predicting.
-_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 
 
 class Runner:
@@ -114,7 +111,6 @@ class Runner:
 
     def _start(self) -> None:
         self.stop()
-        os.environ.update(_KEEP_FREED_MEMORY | os.environ)
         self._pipe, theirs = socket.socketpair()
         self._pipe.setblocking(False)
         with theirs:

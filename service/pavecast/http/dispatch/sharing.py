@@ -3,47 +3,36 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
-from pavecast.columns import Labels
+from pavecast.columns import Labels, Sections
 from pavecast.http.inference.decoding import JsonBody
 from pavecast.http.inference.tally import Tally
 from pavecast.http.replies import Reply
-from pavecast.json_tables.results import Part, as_rows, dump
+from pavecast.json_tables.results import Part, as_columns, as_rows, dump
 
+# In plain result rows: a few milliseconds, so that other requests hardly wait.
 MOST_WORK_ON_THE_LOOP = 4000
-_MOST_ROWS, _MOST_WORK = 32, 200
-
-
-def can_share(body: JsonBody) -> bool:
-    """Whether its answer is a few plain JSON rows, which can be cut from a longer list."""
-    options, delivery, _ = body.choices
-    is_plain = body.job is body.endpoint.job and not (delivery.shapes_json or delivery.plan)
-    if not (is_plain and isinstance(body.given, list) and body.size <= _MOST_ROWS):
-        return False
-    if body.job.histories is None:
-        return True
-    rows = [row for row in body.given if isinstance(row, dict)]
-    # Shared rows are not gathered into histories, as one client's ids mean nothing to another's.
-    ids = [str(row["id"]) for row in rows if row.get("id") is not None]
-    if options.group_column or (len(ids) > 1 and Labels.of(ids).tidied().has_repeats()):
-        return False
-    return body.size * body.job.work_each(options, set().union(*rows)) <= _MOST_WORK
+_MOST_SHARED_ROWS = 32
 
 
 class SharedCalls:
     def __init__(self) -> None:
-        # Each endpoint caches its own choices, so one object means the same endpoint and options.
-        self._waiting: dict[int, dict[asyncio.Future[Reply], JsonBody]] = {}
+        self._waiting: dict[object, dict[asyncio.Future[Reply], JsonBody]] = {}
 
     def answer(self, body: JsonBody) -> asyncio.Future[Reply] | None:
-        if not can_share(body):
+        """None if it must be answered alone."""
+        if not _can_share(body):
             return None
-        loop = asyncio.get_running_loop()
+        # Each endpoint caches its own choices, so one object means the same endpoint and options.
+        kind, loop = (id(body.choices), body.in_rows or tuple(body.given)), asyncio.get_running_loop()
+        if not body.in_rows:
+            # Its cells are still in the processor's cache, and would not be by the end of the turn.
+            body.read()
         if not self._waiting:
             loop.call_soon(self._answer_all)
-        future = loop.create_future()
-        self._waiting.setdefault(id(body.choices), {})[future] = body
+        self._waiting.setdefault(kind, {})[future := loop.create_future()] = body
         return future
 
     def _answer_all(self) -> None:
@@ -60,18 +49,42 @@ class SharedCalls:
                     future.set_exception(error)
 
 
+def _can_share(body: JsonBody) -> bool:
+    """Whether it is quick, and its answer plain predictions that can be cut from those of more sections."""
+    (options, delivery, _), job = body.choices, body.job
+    is_plain = job is body.endpoint.job and not (
+        delivery.shapes_json or delivery.plan or options.group_column
+    )
+    if not (is_plain and body.size) or (body.in_rows and body.size > _MOST_SHARED_ROWS):
+        return False
+    rows: list[Any] = []
+    if job.histories:
+        rows = [row for row in body.given if isinstance(row, dict)] if body.in_rows else [body.given]
+        ids = [row.get("id") for row in rows] if body.in_rows else rows[0].get("id", ())
+        # Shared rows are not gathered into histories, as one client's ids mean nothing to another's.
+        if len(ids) > 1 and Labels.of([x if x is None else str(x) for x in ids]).tidied().has_repeats():
+            return False
+    return body.size * job.work_each(options, set().union(*rows)) <= MOST_WORK_ON_THE_LOOP
+
+
 def _together(bodies: Sequence[JsonBody]) -> list[Reply]:
     """Raises if any row fails."""
-    endpoint, options = bodies[0].endpoint, bodies[0].choices.job
-    rows: list[Any] = [row for body in bodies for row in body.given]
-    endpoint.check_size(len(rows), options)
-    sections, ids = endpoint.reader.sections(rows, len(rows))
-    results = endpoint.job.run(sections, options)
+    endpoint, (options, delivery, _), in_rows = bodies[0].endpoint, bodies[0].choices, bodies[0].in_rows
+    endpoint.check_size(size := sum(body.size for body in bodies), options)
+    if in_rows:
+        sections, ids = endpoint.reader.sections([row for body in bodies for row in body.given], size)
+    else:
+        tables, id_lists = zip(*(body.read() for body in bodies), strict=True)
+        sections, ids = Sections.stacked(tables), id_lists[0] and list(chain(*id_lists))
+    whole, replies, stop = Part(ids, results := endpoint.job.run(sections, options)), [], 0
     results.faults.raise_if_any()
-    predictions, replies, stop = as_rows(Part(ids, results), endpoint.whole_numbers), [], 0
+    rows = as_rows(whole, endpoint.whole_numbers) if in_rows else []
     for body in bodies:
-        start, stop = stop, stop + body.size * results.rows_each
-        replies.append(Reply(dump({"model": endpoint.stamp, "predictions": predictions[start:stop]})))
+        start, stop = stop, stop + body.size
+        own: Any = rows[start * results.rows_each : stop * results.rows_each]
+        if not in_rows:
+            own = as_columns(whole.cut(start, stop), endpoint.whole_numbers, delivery.on_error == "row")
+        replies.append(Reply(dump({"model": endpoint.stamp, "predictions": own})))
     replies[0].tally = Tally(endpoint.model.card.name, endpoint.job.name)
     replies[0].tally.add(results)
     return replies

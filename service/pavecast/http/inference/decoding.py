@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from litestar.exceptions import ClientException
 
+from pavecast.columns import Sections
 from pavecast.errors import InputError, Problem
 from pavecast.http.inference import v1, v2
 from pavecast.http.inference.calls import Call
@@ -12,6 +13,7 @@ from pavecast.http.inference.endpoints import Choices, Endpoint, Endpoints
 from pavecast.http.inference.requests import Request
 from pavecast.http.replies import Reply
 from pavecast.json_tables.parsing import check_nesting, parse_json
+from pavecast.json_tables.results import Ids
 from pavecast.json_tables.sections import take_table
 from pavecast.model import PLAN
 from pavecast.tables.formats import GEOJSON, JSON_LINES
@@ -32,6 +34,8 @@ def decode(endpoints: Endpoints, call: Call, body: bytes) -> Request:
 class JsonBody:
     """Parsed, but not yet made into columns, so that small ones can be joined first."""
 
+    _read: tuple[Sections, Ids] | None = None
+
     def __init__(self, endpoint: Endpoint, call: Call, body: bytes) -> None:
         check_nesting(body, endpoint.settings.max_nesting)
         try:
@@ -46,15 +50,21 @@ class JsonBody:
             for name, reader in endpoint.side_readers.items()
             if name in options
         }
-        self.call, self.endpoint = call, endpoint
+        self.call, self.endpoint, self.in_rows = call, endpoint, isinstance(self.given, list)
         self.job = endpoint.job.with_tables(tables) if tables else endpoint.job
         self.choices = endpoint.choices(call.query, options)
         self._write = _writer(call, self.choices)
 
+    def read(self) -> tuple[Sections, Ids]:
+        """The parsed cells are then let go, as they are large."""
+        if not self._read:
+            self._read = self.endpoint.reader.sections(self.given, self.size, self.choices.job.group_column)
+            self.given = {}
+        return self._read
+
     def request(self) -> Request:
-        sections, ids = self.endpoint.reader.sections(self.given, self.size, self.choices.job.group_column)
-        layout = "rows" if isinstance(self.given, list) else "columns"
-        return Request(self.call, self.endpoint, self.job, self.choices, sections, ids, self._write, layout)
+        layout = "rows" if self.in_rows else "columns"
+        return Request(self.call, self.endpoint, self.job, self.choices, *self.read(), self._write, layout)
 
 
 def _of_files(endpoint: Endpoint, call: Call, body: bytes) -> Request:

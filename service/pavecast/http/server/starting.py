@@ -15,6 +15,7 @@ import uvicorn
 from pavecast.bundles.catalog import served_bundles
 from pavecast.errors import InputError
 from pavecast.http.app import create_app
+from pavecast.http.dispatch.child import keep_freed_memory
 from pavecast.http.gateway.keys import configured_keys
 from pavecast.http.gateway.logs import JsonHandler, log
 from pavecast.http.gateway.metrics import Metrics, count_of_numbers
@@ -53,6 +54,7 @@ def _work(shared: Any, counts: Any, keys: list[str], place: int, listener: socke
 
 
 def _run(endpoints: Endpoints, metrics: Metrics, keys: list[str], listener: socket.socket) -> None:
+    keep_freed_memory()
     logging.basicConfig(handlers=[JsonHandler()], level=logging.WARNING)
     config = uvicorn.Config(
         create_app(endpoints, metrics, keys),
