@@ -6,6 +6,7 @@ Only the columns that are read are converted, so the others keep their types and
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -113,8 +114,15 @@ def _for_pandas(cells: pl.Series) -> NDArray[Any]:
     if cells.name == "flags":
         labels = read_labels(cells.list.join(" "))
         return np.fromiter([*(tuple(names.split()) for names in labels.names), ()], object).take(labels.codes)
-    years = _for_pandas(cells.explode()).reshape(len(cells), -1)
-    return np.fromiter(years, object, len(cells))
+    # Within one batch's results the years lie in a block, so they need no copy.
+    blocks = (_flat_years(part.explode()).reshape(len(part), -1) for part in cells.get_chunks() if len(part))
+    return np.fromiter(chain.from_iterable(blocks), object, len(cells))
+
+
+def _flat_years(years: pl.Series) -> NDArray[Any]:
+    flat = _for_pandas(years) if years.dtype == pl.String else years.to_numpy()
+    flat.flags.writeable = False
+    return flat
 
 
 class _Records(Frame):

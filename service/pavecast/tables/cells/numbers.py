@@ -13,7 +13,7 @@ import polars as pl
 
 from pavecast.columns import Codes, Floats, Mask
 from pavecast.errors import quoted
-from pavecast.tables.cells.text import numbers_and_text
+from pavecast.tables.cells.text import lengths_in_bytes, matches, numbers_and_text
 from pavecast.tables.headers.layout import MatchedHeader
 from pavecast.tables.reading import Answer, Question, QuestionError
 from pavecast.units import METRES, is_possible, units_of
@@ -109,17 +109,15 @@ class NumberColumn:
         # Arithmetic picks the few cells worth matching: any with decimals until one is seen, and then those
         # whose length leaves room for exactly three.
         size = np.abs(values)
-        spare = text.str.len_bytes().to_numpy() - (size >= 10) - (size >= 100)
+        spare = lengths_in_bytes(text) - (size >= 10) - (size >= 100)
         suspect = (size < 1000) & (spare >= len("1.234")) & (spare <= len("-1.234"))
         if key not in marks.seen:
             suspect |= size > np.floor(size)
         if not (at := np.flatnonzero(suspect)).size:
             return True
         text, values, rows = text[at], values[at], rows[at]
-        two_ways = text.str.contains(_TWO_WAYS).to_numpy()
-        self._record(
-            marks.seen, "point", text.str.contains(".", literal=True).to_numpy() > two_ways, text, rows
-        )
+        two_ways = matches(text, _TWO_WAYS)
+        self._record(marks.seen, "point", matches(text, r"\.") > two_ways, text, rows)
         if not two_ways.any():
             return True
         if marks.of(self._header) != "point":

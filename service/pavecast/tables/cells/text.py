@@ -1,6 +1,7 @@
 """Cells as text, and text as labels."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Set
 from datetime import timedelta
 from typing import Any
 
@@ -8,12 +9,14 @@ import numpy as np
 import orjson
 import polars as pl
 
-from pavecast.columns import Floats, Labels
+from pavecast.columns import Codes, Floats, Labels, Mask
 from pavecast.errors import InputError
 
 # Comparing a column with each of a few names is several times faster than hashing it.
 _FEW_NAMES = 4
 _ROWS_TO_FIND_THEM = 64
+# Up to this many cells, Python is quicker than the fixed cost of a call to polars.
+_SHORT_ROWS = 100
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -25,6 +28,33 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration, pl.Extension):
         return pl.Series(cells.name, [text_of(value) for value in cells.to_list()], pl.String)
     return cells.cast(pl.String)
+
+
+def matches(text: pl.Series, pattern: str) -> Mask:
+    """The pattern must mean the same to Python and to polars. `$` is the cell's very end."""
+    if len(text) > _SHORT_ROWS:
+        return text.str.contains(pattern).fill_null(False).to_numpy()
+    search = re.compile(pattern.replace("$", r"\Z")).search
+    return np.array([cell is not None and bool(search(cell)) for cell in text.to_list()], np.bool_)
+
+
+def is_among(text: pl.Series, texts: Set[str]) -> Mask:
+    if len(text) > _SHORT_ROWS:
+        return text.is_in(texts, nulls_equal=True).to_numpy()
+    return np.array([cell in texts for cell in text.to_list()], np.bool_)
+
+
+def lengths_in_bytes(text: pl.Series) -> Codes:
+    if len(text) > _SHORT_ROWS:
+        return text.str.len_bytes().fill_null(0).to_numpy().astype(np.intp)
+    return np.array([len((cell or "").encode()) for cell in text.to_list()], np.intp)
+
+
+def is_blank(cells: pl.Series) -> Mask:
+    # Blank text sorts first, so checking a column's minimum is far quicker than matching every cell.
+    if cells.dtype == pl.String and str(cells.min()) < "!":
+        return matches(cells.fill_null(""), "^[ \t]*$")
+    return cells.is_null().to_numpy() if cells.has_nulls() else np.zeros(len(cells), np.bool_)
 
 
 def without_objects(frame: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,7 @@ import polars as pl
 
 from pavecast.errors import InputError
 from pavecast.fields import FIELDS
-from pavecast.tables.cells.text import as_text
+from pavecast.tables.cells.text import as_text, is_among, is_blank
 from pavecast.tables.formats import BY_SUFFIX, GEOPACKAGE, Format, format_to_read
 from pavecast.tables.headers.vocabulary import Vocabulary
 from pavecast.tables.headers.words import squashed
@@ -25,7 +25,7 @@ from pavecast.tables.sources.delimited import read_delimited
 from pavecast.tables.sources.header_rows import stacked_tables
 from pavecast.tables.sources.layers import read_layers, shapefiles_in
 from pavecast.tables.sources.records import read_geojson, read_json_lines
-from pavecast.tables.sources.source import SAMPLE_ROWS, Chunk, Source, is_blank
+from pavecast.tables.sources.source import SAMPLE_ROWS, Chunk, Source
 
 _OPENING_BYTES = 4096
 _HEADER_AGAIN = "Skipped the rows that repeat the header"
@@ -104,7 +104,7 @@ def _without_later_headers(
         if first.dtype in (pl.String, pl.Object):
             # A header's first cell is one of a few texts, and finding those is quick.
             starts = {spelt for name in (*names, *FIELDS) for spelt in (name, name.lower(), name.upper())}
-            for at in np.flatnonzero(as_text(first).is_in(starts, nulls_equal=True).to_numpy()).tolist():
+            for at in np.flatnonzero(is_among(as_text(first), starts)).tolist():
                 cells = [str(cell or "") for cell in chunk.cells.row(at)]
                 if list(map(squashed, cells)) == list(map(squashed, names)):
                     repeats.append(at)

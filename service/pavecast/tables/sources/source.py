@@ -11,6 +11,7 @@ import polars as pl
 
 from pavecast.columns import Codes, Mask
 from pavecast.errors import InputError, quoted
+from pavecast.tables.cells.text import is_blank, matches
 from pavecast.tables.geometry import Geometry
 from pavecast.tables.reading import Answer, Question, QuestionError, SheetUse
 
@@ -86,9 +87,7 @@ class Chunk:
     def with_totals_marked(self) -> Self:
         if not self.cells.width or (first := self.cells.to_series()).dtype != pl.String:
             return self
-        if not (totals := first.str.contains(_TOTAL)).any():
-            return self
-        return self.marked(totals.fill_null(False).to_numpy(), Damage.TOTAL)
+        return self.marked(totals, Damage.TOTAL) if (totals := matches(first, _TOTAL)).any() else self
 
     def marked(self, rows: Mask, damage: Damage) -> Self:
         return replace(self, damage=np.where(rows, damage, self._damage_of_each()))
@@ -102,13 +101,6 @@ class Chunk:
     def _take(self, at: Codes) -> Self:
         damage = None if self.damage is None else self.damage[at]
         return replace(self, cells=self.cells[at], rows=self.rows[at], damage=damage)
-
-
-def is_blank(cells: pl.Series) -> Mask:
-    # Blank text sorts first, so checking a column's minimum is far quicker than stripping every cell.
-    if cells.dtype == pl.String and str(cells.min()) < "!":
-        return (cells.str.strip_chars(" \t") == "").fill_null(True).to_numpy()
-    return cells.is_null().to_numpy()
 
 
 @dataclass(frozen=True, slots=True)
