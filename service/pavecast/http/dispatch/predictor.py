@@ -1,8 +1,7 @@
 """The prediction routes. They are raw ASGI, as Litestar's request objects cost more than a prediction."""
 
 import asyncio
-from collections.abc import Awaitable
-from contextlib import suppress
+from collections.abc import Awaitable, Coroutine
 from typing import Any
 
 from pavecast.errors import LimitError
@@ -19,8 +18,6 @@ from pavecast.model import PLAN
 
 # A small workbook can be slow too, so each large request counts for this much, which bounds the queue.
 _LEAST_HELD_BYTES = 4 * MEGABYTE
-# Work whose client left gets this long to finish, since starting a new child takes longer.
-_WAIT_FOR_ABANDONED_WORK_S = 0.3
 
 
 class Predictor:
@@ -92,16 +89,11 @@ class Predictor:
         await send({"type": "http.response.body", "body": reply.body})
 
 
-async def _unless_the_client_leaves(work: Awaitable[Reply], receive: Any) -> Reply | None:
-    async def watch() -> None:
-        await receive()
-        deadline.reschedule(asyncio.get_running_loop().time() + _WAIT_FOR_ABANDONED_WORK_S)
-
-    deadline, watching = asyncio.timeout(None), asyncio.create_task(watch())
+async def _unless_the_client_leaves(work: Coroutine[Any, Any, Reply], receive: Any) -> Reply | None:
+    working, left = asyncio.create_task(work), asyncio.create_task(receive())
+    left.add_done_callback(lambda _: working.cancel())
     try:
-        with suppress(TimeoutError):
-            async with deadline:
-                reply = await work
-        return None if watching.done() else reply
+        await asyncio.wait([working])
     finally:
-        watching.cancel()
+        left.cancel()
+    return None if working.cancelled() else working.result()

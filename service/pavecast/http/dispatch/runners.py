@@ -24,7 +24,8 @@ from pavecast.http.replies import Reply
 from pavecast.http.settings import MEGABYTE
 from pavecast.scratch import remove_scratch
 
-_CHECK_EVERY_S, _MOST_QUICK_MB, _MOST_QUICK_CPU_S = 0.01, 260, 3
+_CHECK_EVERY_S, _WAIT_FOR_ABANDONED_WORK_S = 0.01, 0.3
+_MOST_QUICK_MB, _MOST_QUICK_CPU_S = 260, 3
 
 
 class Runner:
@@ -61,14 +62,18 @@ class Runner:
 
     async def _watched(self, heads: list[object], body: Spool, answer: Spool) -> Reply | None:
         process, watching = self._child, asyncio.create_task(self._end_if_it_takes_too_much(self._child))
+        exchange = asyncio.create_task(self._exchange(heads, body, answer))
         try:
-            return await self._exchange(heads, body, answer)
-        except BaseException as error:
-            self.stop()
-            if not isinstance(error, EOFError | ConnectionError):
-                raise
+            with suppress(EOFError, ConnectionError):
+                return await asyncio.shield(exchange)
         finally:
+            # Work whose client left gets a moment to finish, since starting a new child takes longer.
+            if not exchange.done():
+                await asyncio.wait([exchange], timeout=_WAIT_FOR_ABANDONED_WORK_S)
             was_ended = not watching.cancel() and watching.result()
+            if exchange.cancel() or exchange.exception():
+                await asyncio.wait([exchange])
+                self.stop()
         if process.exitcode in (-signal.SIGABRT, -signal.SIGSEGV):
             raise InputError("The file cannot be read; it is probably damaged")
         if not was_ended:

@@ -19,8 +19,8 @@ from pavecast.tables.geometry import Geometry
 # Many Arrow libraries cannot yet read the newer layout of text.
 _WIDELY_READ = pl.CompatLevel.oldest()
 _ROW_GROUP_CELLS = 2**20
-# A batch this small is packed within the cache, three times as fast as a large one.
-_BATCH_ROWS = 8192
+# A batch this small is packed within the cache, and so faster than a large one.
+_BATCH_ROWS = 16_384
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
