@@ -6,7 +6,7 @@ from typing import Any
 from litestar import Litestar, Request, Response, asgi, post
 from litestar.types import ASGIApp
 
-from pavecast.http.descriptions.page import page_routes
+from pavecast.http.descriptions.page import page_route
 from pavecast.http.descriptions.routes import model_routes, service_routes
 from pavecast.http.dispatch.predictor import Predictor
 from pavecast.http.gateway.keys import key_guard
@@ -24,7 +24,7 @@ _JOB_OF_ROUTE |= {f"{path}/infer": None for path in MODEL_PATHS}
 
 def create_app(endpoints: Endpoints, metrics: Metrics, keys: Sequence[str] = ()) -> ASGIApp:
     predictor = Predictor(endpoints, metrics)
-    descriptions = [*service_routes(endpoints, metrics), *model_routes(endpoints), *page_routes()]
+    descriptions = [*service_routes(endpoints, metrics), *model_routes(endpoints), page_route()]
     app = Litestar(
         [*_prediction_routes(endpoints, predictor), *descriptions],
         guards=[key_guard(keys)] if keys else [],

@@ -54,9 +54,7 @@ def write_rows(out: BinaryIO, parts: Iterable[Part], whole_numbers: Collection[s
     write_list(out, (as_rows(block, whole_numbers) for block in blocks))
 
 
-def write_columns(
-    out: BinaryIO, parts: Sequence[Part], whole_numbers: Collection[str], *, errors: bool
-) -> None:
+def write_columns(out: BinaryIO, parts: list[Part], whole_numbers: Collection[str], errors: bool) -> None:
     for number, name in enumerate(_names(parts[0], errors)):
         out.write(b"%b%b:" % (b"," if number else b"{", dump(name)))
         write_list(out, (_cells(part, name, whole_numbers) for part in parts))

@@ -79,28 +79,23 @@ class JsonReader:
         sections, ids = Sections(size, {}, {}), None
         if group_column is not None and size:
             sections.labels[GROUP] = self._groups(given, group_column)
-        columns = self._columns_of(given, sections.faults) if isinstance(given, list) else given
+        faults = sections.faults
+        columns = self._columns_of(given, faults) if isinstance(given, list) else given
         self.refuse_unknown(columns)
         for name, cells in columns.items():
             field = self.fields[name]
             if isinstance(cells, np.ndarray):
                 sections.numbers[name] = cells
             elif field.kind in ("number", "integer"):
-                sections.numbers[name] = _floats(_checked(cells, _NUMBER, field, sections.faults))
+                sections.numbers[name] = _floats(_checked(cells, _NUMBER, field, faults))
             elif name == "id":
-                ids = (
-                    cells.tolist()
-                    if isinstance(cells, Labels)
-                    else _checked(cells, _ID, field, sections.faults)
-                )
+                ids = cells.tolist() if isinstance(cells, Labels) else _checked(cells, _ID, field, faults)
                 if self._reads_ids:
                     sections.labels[name] = Labels.of(_whole_as_text(ids)).tidied()
             elif field.kind == "date":
-                sections.numbers[name] = _days(
-                    _labels(_whole_as_text(cells), field, sections.faults).tidied()
-                )
+                sections.numbers[name] = _days(_labels(_whole_as_text(cells), field, faults).tidied())
             else:
-                sections.labels[name] = _labels(cells, field, sections.faults).tidied()
+                sections.labels[name] = _labels(cells, field, faults).tidied()
         if SURFACING_DATE.name in columns:
             check(sections, (SURFACING_DATE, FIELDS["survey_date"]))
             age_from_dates(sections, takes_later_works=self._takes_later_works)

@@ -12,37 +12,21 @@ from pavecast.http.inference.calls import FORM, MEDIA_TYPES, Call
 from pavecast.http.inference.decoding import JsonBody
 from pavecast.http.inference.endpoints import Endpoint, Endpoints
 from pavecast.http.inference.tensors import InferenceRequest
+from pavecast.http.inference.v2 import MODEL_PATHS
 from pavecast.http.replies import JSON, PROBLEM_JSON
 from pavecast.jobs.forecast.part import growth_stem
-from pavecast.json_tables.schemas import (
-    TEXT,
-    Schema,
-    answer_schema,
-    array_of,
-    object_of,
-    plan_schema,
-    table_schemas,
-)
+from pavecast.json_tables import schemas
+from pavecast.json_tables.schemas import BOOLEAN, INTEGER, OBJECT, TEXT, Schema, array_of, object_of
 from pavecast.model import PLAN
 
-_OBJECT, _BOOLEAN, _INTEGER = ({"type": kind} for kind in ("object", "boolean", "integer"))
 _FILES: Schema = {media_type: {} for media_type in MEDIA_TYPES if media_type != JSON}
 _GET_REFUSALS, _POST_REFUSALS = (401, 404), (400, 401, 404, 406, 413, 415, 422, 503)
 _ROW = {"type": ["integer", "null"], "description": "From 0 in JSON; for a file, as a spreadsheet numbers it"}
-_PROBLEM = object_of(
-    {
-        "type": TEXT,
-        "title": TEXT,
-        "status": _INTEGER,
-        "detail": TEXT,
-        "errors": array_of(object_of({"row": _ROW, "field": {"type": ["string", "null"]}, "message": TEXT})),
-        "reading": {"type": "object", "description": "For a file: its open questions, with their answers"},
-    },
-    "title",
-    "status",
-    "detail",
-)
-_TENSOR = {"name": TEXT, "datatype": TEXT, "shape": array_of(_INTEGER)}
+_FAULT = object_of({"row": _ROW, "field": {"type": ["string", "null"]}, "message": TEXT})
+_READING = OBJECT | {"description": "For a file: its open questions, with their answers"}
+_SAID = {"title": TEXT, "status": INTEGER, "detail": TEXT}
+_PROBLEM = object_of({"type": TEXT} | _SAID | {"errors": array_of(_FAULT), "reading": _READING}, *_SAID)
+_TENSOR = {"name": TEXT, "datatype": TEXT, "shape": array_of(INTEGER)}
 _TENSORS = array_of(object_of(_TENSOR | {"data": {"type": "array"}}, *_TENSOR))
 _TREATMENT = {"treatment": "Overlay, at a made-up cost", "cost_per_km": 100_000, "treated_iri_m_km": 1.0}
 
@@ -99,37 +83,32 @@ def _json(schema: Schema, example: Any = None) -> Schema:
     return {JSON: {"schema": schema} | ({"example": example} if example else {})}
 
 
+def _in_query(name: str, schema: Schema) -> Schema:
+    """A query has no null, which is the last of `anyOf`."""
+    said = schema.get("description", "")
+    return {"name": name, "in": "query", "description": said, "schema": schema.get("anyOf", [schema])[0]}
+
+
 def _prediction(endpoint: Endpoint) -> tuple[str, Schema]:
     card, job = endpoint.model.card, endpoint.job
     options = [model.model_json_schema()["properties"] for model in endpoint.option_models]
-    readers = {"sections": endpoint.reader, **endpoint.side_readers}
+    tables = {"sections": schemas.table_schema(endpoint.reader.fields.values(), job.alternatives)}
+    tables |= {name: schemas.table_schema(x.fields.values()) for name, x in endpoint.side_readers.items()}
     # The options of how a file is read are for the query alone.
-    in_body = (
-        table_schemas(job, {name: x.fields.values() for name, x in readers.items()}) | options[0] | options[1]
-    )
+    in_body = tables | options[0] | options[1]
     example: Schema = {"sections": [{"id": "A1"} | job.example]}
     if job.name == PLAN:
         example |= {"treatments": [_TREATMENT], "budget": 200_000}
-        summary, answers = "Choose the works that a budget buys", _json(plan_schema())
+        summary, answers = "Choose the works that a budget buys", _json(schemas.plan_schema())
         bodies = _json(object_of(in_body, "sections", "treatments"), example)
     else:
         reply = JsonBody(endpoint, Call(card.name, job.name), orjson.dumps(example)).request().answer()
         summary, bodies = f"Run the {job.name} job", _json(object_of(in_body, "sections"), example) | _FILES
-        answers = _json(answer_schema(job), reply.status == 200 and orjson.loads(reply.body))
+        answers = _json(schemas.answer_schema(job), reply.status == 200 and orjson.loads(reply.body))
     if job.side_tables:
-        files = dict.fromkeys(readers, TEXT | {"format": "binary"})
+        files = dict.fromkeys(tables, TEXT | {"format": "binary"})
         bodies[FORM] = {"schema": object_of(files, "sections")}
-    query = (
-        # A query has no null, which is the last of `anyOf`.
-        {
-            "name": name,
-            "in": "query",
-            "description": x.get("description", ""),
-            "schema": x.get("anyOf", [x])[0],
-        }
-        for own in options
-        for name, x in own.items()
-    )
+    query = [_in_query(name, schema) for own in options for name, schema in own.items()]
     names = card.name, f"{job.name}_{card.name}", summary
     path, methods = _path(f"/v1/models/{card.name}/{job.name}", names, answers | _FILES, bodies, query)
     return path, {"post": methods["post"] | {"description": card.description}}
@@ -137,33 +116,26 @@ def _prediction(endpoint: Endpoint) -> tuple[str, Schema]:
 
 def _models(endpoints: Endpoints) -> Paths:
     tag, path, first = "Models", "/v1/models/{name}", next(iter(endpoints.models))
-    listed = {"name": TEXT, "version": TEXT, "kind": TEXT, "description": TEXT, "synthetic": _BOOLEAN}
+    listed = {"name": TEXT, "version": TEXT, "kind": TEXT, "description": TEXT, "synthetic": BOOLEAN}
     listing = object_of({"models": array_of(object_of(listed | {"jobs": array_of(TEXT)}, *listed))}, "models")
-    card = object_of(listed | {"validation": _OBJECT, "inputs": array_of(_OBJECT), "jobs": _OBJECT}, *listed)
+    card = object_of(listed | {"validation": OBJECT, "inputs": array_of(OBJECT), "jobs": OBJECT}, *listed)
     yield _path("/v1/models", (tag, "list_models", "List the models"), _json(listing))
-    units = {"name": "written_units", "in": "query", "description": "The units of its scores."}
-    query = [units | {"schema": {"enum": ["metric", "us"]}}]
-    yield _path(path, (tag, "get_card", "A model's card"), _json(card), query=query, name=first)
+    units = _in_query("written_units", {"enum": ["metric", "us"], "description": "The units of its scores."})
+    yield _path(path, (tag, "get_card", "A model's card"), _json(card), query=[units], name=first)
     if name := next((name for name, bundle in endpoints.bundles.items() if bundle.report_file()), None):
-        yield _path(
-            f"{path}/report", (tag, "get_report", "A model's training report"), {"text/html": {}}, name=name
-        )
+        names = tag, "get_report", "A model's training report"
+        yield _path(f"{path}/report", names, {"text/html": {}}, name=name)
     if model := next((model for model in endpoints.models.values() if model.card.kind == "iri"), None):
         name, example = model.card.name, model.job(model.job_names[0]).example
         stem = example["surface"] if "iri" in model.job_names else growth_stem(example["surface"])
-        names, system = (
-            (tag, "get_fis", "A fuzzy system's descriptor"),
-            object_of({"system": _OBJECT}, "system"),
-        )
-        yield _path(path + "/fis/{surface}", names, _json(system), name=name, surface=stem)
-        job = {"name": "job", "in": "query", "schema": {"enum": ["iri", "forecast"]}}
-        job["description"] = "Whose rules to show. By default `iri`, if the model has that job"
-        answers = _json(object_of({"explanations": array_of(_OBJECT)}, "explanations"))
+        names, parts = (tag, "get_fis", "A fuzzy system's descriptor"), {"system": OBJECT}
+        yield _path(path + "/fis/{surface}", names, _json(object_of(parts, *parts)), name=name, surface=stem)
+        whose = "Whose rules to show. By default `iri`, if the model has that job"
+        job = _in_query("job", {"enum": ["iri", "forecast"], "description": whose})
+        answers = _json(object_of({"explanations": array_of(OBJECT)}, "explanations"))
         sections = object_of({"sections": {"type": ["array", "object"]}}, "sections", closed=True)
-        names = tag, "explain", "Which rules fire, and how strongly"
-        yield _path(
-            f"{path}/rules", names, answers, _json(sections, {"sections": [example]}), [job], name=name
-        )
+        bodies, summary = _json(sections, {"sections": [example]}), "Which rules fire, and how strongly"
+        yield _path(f"{path}/rules", (tag, "explain", summary), answers, bodies, [job], name=name)
 
 
 def _open_inference(endpoints: Endpoints) -> Paths:
@@ -175,17 +147,13 @@ def _open_inference(endpoints: Endpoints) -> Paths:
     bodies = _json({"$ref": "#/components/schemas/InferenceRequest"}, {"inputs": inputs})
     server = object_of({"name": TEXT, "version": TEXT, "extensions": array_of(TEXT)}, "name", "version")
     metadata = object_of({"name": TEXT, "platform": TEXT, "inputs": _TENSORS, "outputs": _TENSORS}, "name")
-    ready = object_of({"name": TEXT, "ready": _BOOLEAN}, "ready")
-    answer = object_of(
-        {"model_name": TEXT, "model_version": TEXT, "id": TEXT, "outputs": _TENSORS}, "outputs"
-    )
-    answers: Schema = _json(answer) | {"application/octet-stream": {}}
+    ready = object_of({"name": TEXT, "ready": BOOLEAN}, "ready")
+    answer = {"model_name": TEXT, "model_version": TEXT, "id": TEXT, "outputs": _TENSORS}
+    answers: Schema = _json(object_of(answer, "outputs")) | {"application/octet-stream": {}}
     where: Schema = {"name": model.card.name, "version": model.card.version}
     yield _path("/v2", (tag, "v2_server", "The server's metadata"), _json(server))
-    for stem, path in (
-        ("v2_model", "/v2/models/{name}"),
-        ("v2_version", "/v2/models/{name}/versions/{version}"),
-    ):
+    for stem, route in zip(("v2_model", "v2_version"), MODEL_PATHS, strict=True):
+        path = route.replace(":str", "")
         yield _path(path, (tag, stem, "A model's tensors"), _json(metadata), **where)
         yield _path(f"{path}/ready", (tag, f"{stem}_ready", "Whether it is ready"), _json(ready), **where)
         yield _path(f"{path}/infer", (tag, f"{stem}_infer", "Predict from tensors"), answers, bodies, **where)
@@ -195,5 +163,5 @@ def _probes() -> Paths:
     for path in ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"):
         state = "ready" if "ready" in path else "live"
         names = "Probes", path[1:].replace("/", "_"), f"Whether the service is {state}"
-        yield _path(path, names, _json(object_of({state: _BOOLEAN}, state)))
+        yield _path(path, names, _json(object_of({state: BOOLEAN}, state)))
     yield _path("/metrics", ("Probes", "metrics", "Prometheus metrics"), {"text/plain": {"schema": TEXT}})

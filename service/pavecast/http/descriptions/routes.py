@@ -5,8 +5,7 @@ from importlib.metadata import version as version_of
 from typing import Any
 
 import orjson
-from litestar import Response, get, post
-from litestar.connection import Request
+from litestar import Request, Response, get, post
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import FromPath, FromQuery
 from prometheus_client import generate_latest
@@ -70,10 +69,8 @@ def model_routes(endpoints: Endpoints) -> list[HTTPRouteHandler]:
 
     @get("/v1/models")
     async def listing() -> Json:
-        cards = [
-            x.card.model_dump(include=_LISTED) | {"jobs": x.job_names} for x in endpoints.models.values()
-        ]
-        return {"models": cards}
+        models = endpoints.models.values()
+        return {"models": [x.card.model_dump(include=_LISTED) | {"jobs": x.job_names} for x in models]}
 
     @get("/v1/models/{name:str}")
     async def card(name: FromPath[str], written_units: FromQuery[str] = "metric") -> Json:

@@ -79,9 +79,9 @@ class Capacity:
         if others and others + byte_count > self._settings.max_buffered_mb * MEGABYTE:
             raise ServiceUnavailableException(_BUSY)
 
-    async def read(self, body: Spool, declared_bytes: int, receive: Any) -> bool:
+    async def read(self, body: Spool, headers: dict[bytes, bytes], receive: Any) -> bool:
         """False if the client left. Only bytes that have come count, so a stalled client reserves nothing."""
-        self._check(body, declared_bytes)
+        self._check(body, int(headers.get(b"content-length", 0)))
         while (message := await receive())["type"] == "http.request":
             self._check(body, body.size + len(message["body"]))
             body.write(message["body"])

@@ -12,7 +12,7 @@ import threading
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from pavecast.http.inference.calls import Call
+from pavecast.http.inference.calls import COMPRESSIONS, Call
 from pavecast.http.inference.decoding import decode
 from pavecast.http.inference.endpoints import Endpoints
 from pavecast.http.replies import Reply
@@ -55,7 +55,7 @@ def serve(connection: socket.socket, quick: bool) -> None:
 def _answer(endpoints: Endpoints, call: Call, sent: list[bytes], out: BinaryIO, quick: bool) -> Reply | None:
     """None if it is too much for this process. The body is taken out of `sent`, so that it can be freed."""
     try:
-        if call.compression != "identity":
+        if call.compression in COMPRESSIONS:
             limits = endpoints.settings.table_limits
             sent.append(call.unpacked(sent.pop(), limits.unpacked_bytes))
             limits.check_bytes(len(sent[0]))

@@ -33,21 +33,17 @@ class Predictor:
     async def predict(self, scope: Any, receive: Any, send: Any) -> None:
         call, (body, answer) = Call.of(scope), self._capacity.admit()
         try:
-            if not await self._capacity.read(
-                body, int(scope["header_map"].get(b"content-length", 0)), receive
-            ):
+            if not await self._capacity.read(body, scope["header_map"], receive):
                 return
-            if answered := self._answer_here(call, body):
-                await self._send(answered if isinstance(answered, Reply) else await answered, answer, send)
-            elif reply := await _unless_the_client_leaves(
-                self._answer_in_a_child(call, body, answer), receive
-            ):
+            answered = self._answer_here(call, body)
+            answered = answered or _unless_the_client_leaves(self._in_a_child(call, body, answer), receive)
+            if reply := answered if isinstance(answered, Reply) else await answered:
                 body.clear()
                 await self._send(reply, answer, send)
         finally:
             self._capacity.release(body, answer)
 
-    def _answer_here(self, call: Call, sent: Spool) -> Reply | Awaitable[Reply] | None:
+    def _answer_here(self, call: Call, sent: Spool) -> Reply | Awaitable[Reply | None] | None:
         if call.sent or call.wanted or call.job == PLAN or sent.size > SMALL_BODY_BYTES:
             return None
         if len(body := call.unpacked(b"".join(sent), SMALL_BODY_BYTES)) > SMALL_BODY_BYTES:
@@ -58,12 +54,9 @@ class Predictor:
         request = parsed.request() if parsed else decode(self._endpoints, call, body)
         return request.answer() if request.work <= MOST_WORK_ON_THE_LOOP else None
 
-    async def _answer_in_a_child(self, call: Call, body: Spool, answer: Spool) -> Reply:
-        if (
-            body.size <= MEGABYTE
-            and call.job != PLAN
-            and (reply := await self._quick.run(call, body, answer))
-        ):
+    async def _in_a_child(self, call: Call, body: Spool, answer: Spool) -> Reply:
+        is_small = body.size <= MEGABYTE and call.job != PLAN
+        if is_small and (reply := await self._quick.run(call, body, answer)):
             return reply
         body.hold(_LEAST_HELD_BYTES)
         self._capacity.require_room(body, body.held_bytes)

@@ -26,6 +26,7 @@ from pavecast.scratch import remove_scratch
 
 _CHECK_EVERY_S, _WAIT_FOR_ABANDONED_WORK_S = 0.01, 0.3
 _MOST_QUICK_MB, _MOST_QUICK_CPU_S = 260, 3
+_ENDED = "The process for large requests ended, perhaps for want of memory"
 
 
 class Runner:
@@ -77,9 +78,7 @@ class Runner:
         if process.exitcode in (-signal.SIGABRT, -signal.SIGSEGV):
             raise InputError("The file cannot be read; it is probably damaged")
         if not was_ended:
-            raise ServiceUnavailableException(
-                "The process for large requests ended, perhaps for want of memory"
-            )
+            raise ServiceUnavailableException(_ENDED)
         return None
 
     async def _end_if_it_takes_too_much(self, process: Any) -> bool:
@@ -121,8 +120,7 @@ class Runner:
         with theirs:
             for end in (self._pipe, theirs):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, child.PIECE_BYTES)
-            process = multiprocessing.get_context("spawn").Process(
-                target=child.serve, args=(theirs, self._quick)
-            )
+            spawn = multiprocessing.get_context("spawn")
+            process = spawn.Process(target=child.serve, args=(theirs, self._quick))
             process.start()
         self._child = process

@@ -52,10 +52,8 @@ class SharedCalls:
 def _can_share(body: JsonBody) -> bool:
     """Whether it is quick, and its answer plain predictions that can be cut from those of more sections."""
     (options, delivery, _), job = body.choices, body.job
-    is_plain = job is body.endpoint.job and not (
-        delivery.shapes_json or delivery.plan or options.group_column
-    )
-    if not (is_plain and body.size) or (body.in_rows and body.size > _MOST_SHARED_ROWS):
+    is_shaped = delivery.shapes_json or delivery.plan or options.group_column or job is not body.endpoint.job
+    if is_shaped or not body.size or (body.in_rows and body.size > _MOST_SHARED_ROWS):
         return False
     rows: list[Any] = []
     if job.histories:

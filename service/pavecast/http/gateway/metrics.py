@@ -75,10 +75,9 @@ class Metrics:
             failed.add_metric(names, counts[FAILED])
             for at, flag in enumerate(Flag, FLAGGED):
                 flagged.add_metric([*names, flag.name.lower()], counts[0, at])
+            outputs = {output.name for output in self._endpoints.jobs[names].job.outputs}
             for index, line in zip(LANE_INDICES, counts[1:], strict=True):
-                if any(
-                    output.name == f"predicted_{index}" for output in self._endpoints.jobs[names].job.outputs
-                ):
+                if f"predicted_{index}" in outputs:
                     values.add_metric([*names, index], *_histogram(VALUE_BUCKETS, line))
         return rows, failed, flagged, values
 

@@ -21,7 +21,7 @@ FORM, JSON_LENGTH_HEADER = "multipart/form-data", "inference-header-content-leng
 MEDIA_TYPES = (JSON, *(form.media_type for form in formats.FORMATS.values()))
 # Up to here a body is parsed in a few milliseconds, however it is shaped.
 SMALL_BODY_BYTES = 200_000
-_MOST_FILES = 10
+COMPRESSIONS, _MOST_FILES = ("gzip", "deflate"), 10
 # curl calls a body a URL-encoded form unless told otherwise.
 _TAKEN_AS = dict.fromkeys((JSON, "application/x-www-form-urlencoded", ""), JSON)
 _TAKEN_AS |= dict.fromkeys((*formats.READ_ONLY_MEDIA_TYPES, FORM), CSV.media_type)
@@ -34,7 +34,7 @@ class Call(NamedTuple):
     job: str | None
     query: bytes = b""
     request_id: str = ""
-    compression: str = "identity"
+    compression: str = ""
     # None stands for JSON. `boundary` is set where the body is a form of several files.
     sent: Format | None = None
     wanted: Format | None = None
@@ -49,10 +49,8 @@ class Call(NamedTuple):
         if scope["method"] != "POST":
             raise MethodNotAllowedException("Use POST", headers={"allow": "POST"})
         headers, route = scope["header_map"], scope["route_handler"].opt
-        coding = (
-            (headers.get(b"content-encoding") or b"identity").decode("latin-1").lower().removeprefix("x-")
-        )
-        if coding not in ("gzip", "deflate", "identity"):
+        coding = headers.get(b"content-encoding", b"").decode("latin-1").lower().removeprefix("x-")
+        if coding not in ("", "identity", *COMPRESSIONS):
             advice = f"Content-Encoding {quoted(coding)} cannot be read; use gzip or deflate"
             raise ClientException(advice, status_code=415)
         asked = route["model"], route["job"], scope["query_string"], scope["request_id"], coding
@@ -89,9 +87,8 @@ class Call(NamedTuple):
         try:
             files = [*map(_file_of, multipart.MultipartParser(io.BytesIO(body), self.boundary, **limits))]
         except multipart.MultipartError:
-            raise ClientException(
-                f"The body is not a whole {FORM} form of up to {_MOST_FILES} files"
-            ) from None
+            cause = f"The body is not a whole {FORM} form of up to {_MOST_FILES} files"
+            raise ClientException(cause) from None
         names = ("sections", *side_tables)
         if unknown := [file.table for file in files if file.table not in names]:
             advice = f"use {', '.join(names)}, and put options in the query"
@@ -108,14 +105,10 @@ def _file_of(part: multipart.MultipartPart) -> SentFile:
 
 
 @lru_cache(maxsize=64)
-def _formats(
-    content_type: bytes, accept: bytes
-) -> tuple[Format | None, Format | None, str | None, str | None]:
-    """The answer takes the request's format unless `Accept` prefers another."""
-    (named, options), known = (
-        multipart.parse_options_header(content_type.decode("latin-1")),
-        ", ".join(MEDIA_TYPES),
-    )
+def _formats(content_type: bytes, accept: bytes) -> tuple[Any, ...]:
+    """A call's fields from `sent` on. The answer has the request's format unless `Accept` prefers another."""
+    named, options = multipart.parse_options_header(content_type.decode("latin-1"))
+    known = ", ".join(MEDIA_TYPES)
     if named not in _TAKEN_AS and named not in BY_MEDIA_TYPE:
         raise ClientException(f"Content-Type {quoted(named)} cannot be read; use {known}", status_code=415)
     sent = _TAKEN_AS.get(named, named)

@@ -41,9 +41,8 @@ class JsonBody:
         try:
             self.options = options = parse_json(body)
         except ValueError as error:
-            raise ClientException(
-                f"The body is not JSON ({error}). For a file, set its Content-Type"
-            ) from None
+            advice = f"The body is not JSON ({error}). For a file, set its Content-Type"
+            raise ClientException(advice) from None
         self.given, self.size = take_table(options, "sections", endpoint.settings.max_rows)
         tables = {
             name: reader.sections(*take_table(options, name, endpoint.settings.max_rows))[0]

@@ -117,9 +117,8 @@ def _few_texts(content: bytes) -> Labels | None:
     is_zero = octets[: len(content)] == 0
     starts = np.flatnonzero(is_zero[1:-2] & is_zero[2:-1] & is_zero[3:] & ~is_zero[:-3])
     lengths = octets[starts].astype(np.intp)
-    if not starts.size or not np.array_equal(
-        np.append(0, starts + 4 + lengths), np.append(starts, is_zero.size)
-    ):
+    ends = np.append(0, starts + 4 + lengths)
+    if not starts.size or not np.array_equal(ends, np.append(starts, len(content))):
         return None
     codes, names = np.full(starts.size, -1, np.intp), list[str]()
     while codes[first := int(codes.argmin())] < 0:

@@ -111,12 +111,8 @@ def write_programme(request: Request, out: BinaryIO) -> Reply:
     places = rows.searchsorted(columns["row"]).tolist()
     columns["id"] = [request.ids and request.ids[place] for place in places]
     programme = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-    answer = {
-        "model": request.endpoint.stamp,
-        "programme": programme,
-        "summary": found.rows(),
-        "notes": notes,
-    }
+    answer = {"model": request.endpoint.stamp, "programme": programme, "summary": found.rows()}
+    answer["notes"] = notes
     if upload:
         answer["reading"] = upload.reading()
         answer |= {"geometry": [shapes[place] for place in places]} if (shapes := upload.shapes()) else {}
@@ -132,8 +128,6 @@ def _notes(request: Request, summary: SummaryTable | None) -> list[str]:
 def _file_reply(request: Request, notes: list[str]) -> Reply:
     headers = {"pavecast-model-version": request.endpoint.stamp["version"]}
     headers["pavecast-failed-rows"] = f"{request.tally.counts[FAILED]:.0f}"
-    if notes:
-        headers["pavecast-notes"] = (
-            " ".join(notes)[:_LONGEST_NOTES_HEADER].encode("unicode_escape").decode().strip()
-        )
+    if text := " ".join(notes)[:_LONGEST_NOTES_HEADER]:
+        headers["pavecast-notes"] = text.encode("unicode_escape").decode().strip()
     return Reply(media_type=(request.call.wanted or CSV).media_type, headers=headers)

@@ -68,13 +68,9 @@ class WatchedConnection(HttpToolsProtocol):
     def _watch(self) -> None:
         cycle = self.cycle
         step = cycle and (cycle, cycle.more_body, cycle.response_started, cycle.response_complete)
-        our_turn = cycle is not None and not (
-            cycle.more_body or cycle.response_started or self.flow.write_paused
-        )
-        self._checks_waited = self._checks_waited + 1 if step == self._step and not our_turn else 0
-        self._step = step
-        self._watchdog: asyncio.TimerHandle = self.loop.call_later(
-            self.timeout_keep_alive / _CHECKS_A_TIMEOUT, self._watch
-        )
+        waits = cycle is None or cycle.more_body or cycle.response_started or self.flow.write_paused
+        self._checks_waited = self._checks_waited + 1 if waits and step == self._step else 0
+        self._step, pause_s = step, self.timeout_keep_alive / _CHECKS_A_TIMEOUT
+        self._watchdog: asyncio.TimerHandle = self.loop.call_later(pause_s, self._watch)
         if self._checks_waited > _CHECKS_A_TIMEOUT:
             self.transport.abort()

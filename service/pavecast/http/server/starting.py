@@ -90,6 +90,5 @@ def _listeners(settings: Settings) -> list[socket.socket]:
             address = first.getsockname()
         return [listen(address, reuse_port=True) for _ in range(settings.workers)]
     except OSError as error:
-        raise InputError(
-            f"Cannot listen on {settings.host}, port {settings.port}: {error.strerror}"
-        ) from None
+        where = f"{settings.host}, port {settings.port}"
+        raise InputError(f"Cannot listen on {where}: {error.strerror}") from None
