@@ -54,7 +54,8 @@ class PreviousSurveys:
 
     def with_table(self, table: Sections) -> Self:
         rows, cautions = _usable_rows(table, self.layout)
-        return replace(self, given=LaneRecord(rows, self.layout) if rows.size else None, cautions=cautions)
+        given = LaneRecord(rows, self.layout, is_given=True) if rows.size else None
+        return replace(self, given=given, cautions=cautions)
 
     def notes(self) -> list[str]:
         notes = list(self.cautions)

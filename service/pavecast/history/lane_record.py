@@ -69,8 +69,9 @@ class Measured(NamedTuple):
 class LaneRecord:
     """`rows` are checked, and each has a chainage and a lane of the layout."""
 
-    def __init__(self, rows: Sections, layout: LaneLayout) -> None:
-        self._layout, road = layout, rows.label("road")
+    def __init__(self, rows: Sections, layout: LaneLayout, *, is_given: bool = False) -> None:
+        """A survey that `is_given` by the user is meant for these sections, and a model's own may not be."""
+        self._layout, self._is_given, road = layout, is_given, rows.label("road")
         names = [*road.names, layout.only_road]
         used = dict.fromkeys(road_key(names[code]) for code in np.unique(road.codes))
         self._roads = {key: number for number, key in enumerate(used)}
@@ -99,6 +100,12 @@ class LaneRecord:
         worst = np.full((len(self._roads), lanes.size, len(layout.indices)), np.nan)
         np.fmax.at(worst, (roads, lane), badness)
         self._worst_by_road = worst[:, :-1]
+        # Too many to search place by place, so a failure anywhere on them counts.
+        self._worst_of_crowded = {
+            number: np.fmax.reduce(self._worst_by_road[alike])
+            for number, alike in self._roads_by_number.items()
+            if len(alike) > _MOST_ROADS_ALIKE
+        }
         keys = np.append(-1, slot_keys + day[row])
         order = np.argsort(keys)
         firsts = np.flatnonzero(differs_from_previous(keys[order]))
@@ -167,6 +174,7 @@ class LaneRecord:
         # the same. That is too little to predict from, and enough to withhold a pass.
         if np.count_nonzero(unsure := is_placed & ~is_known):
             worst = Measured(*found).worst
+            self._add_crowded_roads(worst, sections, unsure)
             for road, way in product(self._possible_roads(sections), (1, 0, -1)):
                 other = carriageway_numbers(road, np.full(sections.size, way))
                 if (rows := np.flatnonzero(unsure & (direction * way >= 0) & self._has(other))).size:
@@ -178,7 +186,17 @@ class LaneRecord:
         by_road = np.append(self._worst_by_road, np.full_like(self._worst_by_road[:1], np.nan), axis=0)
         worst: Floats = np.fmax.reduce([by_road[road] for road in self._possible_roads(sections)])
         worst[sections.label("road").codes < 0] = np.fmax.reduce(by_road)
+        self._add_crowded_roads(worst, sections, np.ones(sections.size, np.bool_))
         return worst
+
+    def _add_crowded_roads(self, worst: Floats, sections: Sections, rows: Mask) -> None:
+        if self._worst_of_crowded:
+            road, unknown = sections.label("road"), np.full(worst.shape[1:], np.nan)
+            numbers = (None if road_key(name) in self._roads else road_number(name) for name in road.names)
+            by_name = np.array(
+                [*(self._worst_of_crowded.get(number, unknown) for number in numbers), unknown]
+            )
+            worst[rows] = np.fmax(worst[rows], by_name[road.codes[rows]])
 
     def _possible_roads(self, sections: Sections) -> Codes:
         """[choices, sections]: a section's own road, or else those that it may be. -1 is none."""
@@ -186,8 +204,12 @@ class LaneRecord:
         def possible(name: str | None) -> list[int]:
             if (key := road_key(name or self._layout.only_road)) in self._roads:
                 return [self._roads[key]]
-            if len(self._roads) == 1 and (name is None or None in self._roads):
-                return [0]
+            if len(self._roads) == 1:
+                (only,) = self._roads
+                # A road that has a number may have a name too.
+                one_has_a_number = (road_number(name) is None) != (road_number(only) is None)
+                if name is None or only is None or (self._is_given and one_has_a_number):
+                    return [0]
             return self._roads_by_number.get(road_number(name), [-1])[:_MOST_ROADS_ALIKE]
 
         road = sections.label("road")

@@ -160,6 +160,27 @@ def test_another_place_or_a_later_survey_is_not_used(change):
     assert (row["verdict"], row["basis"]) == ("pass", "condition")
 
 
+@pytest.mark.parametrize(
+    ("then", "now", "verdict"),
+    [
+        ("Coast Road", "B7", "needs_survey"),
+        ("B7", "Coast Road", "needs_survey"),
+        ("Coast Road", "Mill Lane", "pass"),
+        ("B8", "B7", "pass"),
+    ],
+)
+def test_a_failure_counts_where_a_road_has_a_name_in_one_table_and_a_number_in_the_other(then, now, verdict):
+    assert lane_1([measured(1, 3.0, road=then)], now=1.3, road=now)["verdict"] == verdict
+
+
+@pytest.mark.parametrize("chainage_km", [5.0, None])
+@pytest.mark.parametrize("failing", [0, 7, 8, 19, None])
+def test_a_failure_counts_however_many_roads_share_the_number(failing, chainage_km):
+    parts = [measured(1, 3.0 if part == failing else 1.0, road=f"B7 part {part}") for part in range(20)]
+    row = lane_1(parts, now=1.3, chainage_km=chainage_km)
+    assert row["verdict"] == ("pass" if failing is None else "needs_survey")
+
+
 def test_a_section_with_no_chainage_passes_where_only_other_roads_failed():
     previous = [measured(1, 3.0, road="B8"), measured(1, 1.0)]
     assert lane_1(previous, now=1.3, chainage_km=None)["verdict"] == "pass"
@@ -227,6 +248,9 @@ def test_a_models_own_survey_is_the_default_and_a_later_one_replaces_it():
     undated = lane_1([measured(1, 1.0, None)], 1.0, model=model)
     assert (undated["previous_iri_m_km"], undated["verdict"]) == (1.0, "needs_survey")
     assert lane_1([works(1, 1)], 1.0, model=model)["works"] == "recorded"
+    elsewhere = answers(model.job("lanes"), table(measured(3, 1.0, 0, road="Mill Lane")), limit_iri_m_km=2.7)
+    assert "failed_before" in own["flags"]
+    assert "failed_before" not in elsewhere["flags"][0]
 
 
 def test_a_format_1_bundle_takes_previous_surveys():
