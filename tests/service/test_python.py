@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import pavecast
+from pavecast.tables.python_values import as_objects
 
 LAOS = pavecast.load("laos")
 ROWS = [
@@ -112,11 +113,27 @@ def test_loading_a_model_imports_no_table_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
+@pytest.mark.parametrize("size", [0, 3, 300])
+def test_pandas_and_dicts_hold_the_lists_that_polars_does(size):
+    pandas = pytest.importorskip("pandas")
+    rows = {"surface": ["ac", "x", "ac"], "age_years": [3, 3, 70], "iri_m_km": [2.0, 2.0, 1.1]}
+    table, forecast = pl.DataFrame(rows)[[0, 1, 2] * 100].head(size), pavecast.load("ltpp").forecast
+    expected, in_pandas = forecast(table), forecast(pandas.DataFrame(table.to_dict(as_series=False)))
+    for name in ("predicted_iri_m_km", "condition", "flags"):
+        assert in_pandas[name].tolist() == expected[name].to_list()
+    assert not size or forecast(table.to_dicts()) == expected.to_dicts()
+
+
+def test_lists_of_uneven_length_are_not_taken_for_years():
+    lists = [[1.0], [2.0, 3.0, 4.0]] * 100
+    assert as_objects(pl.Series("readings", lists)) == lists
+
+
 def test_a_long_pandas_table_holds_the_same_values_in_arrays_and_survives_parquet(monkeypatch, tmp_path):
     pandas = pytest.importorskip("pandas")
     table = pandas.DataFrame({"surface": ["ac", "x", "ac"], "age_years": [3, 3, 70], "iri_m_km": 2.0})
     short = pavecast.load("ltpp").forecast(table)
-    monkeypatch.setattr("pavecast.tables.frames._MOST_ROWS_OF_LISTS", 2)
+    monkeypatch.setattr("pavecast.tables.python_values._MOST_ROWS_OF_LISTS", 2)
     long = pavecast.load("ltpp").forecast(table)
     assert isinstance(short["predicted_iri_m_km"][0], list)
     assert long["predicted_iri_m_km"].str[5].tolist()[::2] == short["predicted_iri_m_km"].str[5].tolist()[::2]

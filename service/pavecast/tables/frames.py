@@ -6,25 +6,24 @@ Only the columns that are read are converted, so the others keep their types and
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pavecast.columns import Codes
 from pavecast.errors import InputError
-from pavecast.tables.cells.text import distinct_texts, read_labels
 from pavecast.tables.headers.words import unique_names
+from pavecast.tables.python_values import as_objects, for_pandas
 from pavecast.tables.sources.records import column_of
 from pavecast.tables.sources.source import Chunk
-
-_MOST_ROWS_OF_LISTS = 100_000
 
 
 class Frame(ABC):
     """What differs from one kind of table to another."""
+
+    # A table of Python objects makes each row's list of flags from its bits.
+    takes_flag_bits = False
 
     def __init__(self, table: Any, headers: Sequence[object]) -> None:
         self.table, self.headers = table, [str(header) for header in headers]
@@ -76,6 +75,8 @@ class _Arrow(Frame):
 
 
 class _Pandas(Frame):
+    takes_flag_bits = True
+
     def column(self, at: int, name: str) -> pl.Series:
         cells = self.table[name] if self._is_label(name) else self.table.iloc[:, at]
         if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiubM":
@@ -98,40 +99,19 @@ class _Pandas(Frame):
         return self._frame(frame.get_columns(), None)
 
     def _frame(self, columns: list[pl.Series], index: Any) -> Any:
-        arrays = {cells.name: _for_pandas(cells) for cells in columns}
+        arrays = {cells.name: for_pandas(cells) for cells in columns}
         return sys.modules["pandas"].DataFrame(arrays, index, copy=False)
 
 
-def _for_pandas(cells: pl.Series) -> NDArray[Any]:
-    """In a long table, years are arrays and flags are tuples: a list of each takes ten times as long."""
-    if cells.dtype == pl.String:
-        labels = distinct_texts(cells)
-        return np.array([*labels.names, None], object).take(labels.codes)
-    if cells.dtype != pl.List:
-        return cells.to_numpy(writable=True)
-    if len(cells) <= _MOST_ROWS_OF_LISTS:
-        return np.fromiter(cells.to_list(), object, len(cells))
-    if cells.name == "flags":
-        labels = read_labels(cells.list.join(" "))
-        return np.fromiter([*(tuple(names.split()) for names in labels.names), ()], object).take(labels.codes)
-    # Within one batch's results the years lie in a block, so they need no copy.
-    blocks = (_flat_years(part.explode()).reshape(len(part), -1) for part in cells.get_chunks() if len(part))
-    return np.fromiter(chain.from_iterable(blocks), object, len(cells))
-
-
-def _flat_years(years: pl.Series) -> NDArray[Any]:
-    flat = _for_pandas(years) if years.dtype == pl.String else years.to_numpy()
-    flat.flags.writeable = False
-    return flat
-
-
 class _Records(Frame):
+    takes_flag_bits = True
+
     def column(self, at: int, name: str) -> pl.Series:
         return column_of(name, [record.get(name) for record in self.table])
 
     def beside(self, columns: list[pl.Series], rows: Codes | None, renamed: dict[str, str]) -> Any:
         names = [column.name for column in columns]
-        answers = zip(*(column.to_list() for column in columns), strict=True)
+        answers = zip(*map(as_objects, columns), strict=True)
         records = self.table if rows is None else [self.table[at] for at in rows.tolist()]
         return [
             {renamed.get(name, name): value for name, value in record.items()}
@@ -140,7 +120,8 @@ class _Records(Frame):
         ]
 
     def like(self, frame: pl.DataFrame) -> Any:
-        return frame.to_dicts()
+        rows = zip(*map(as_objects, frame), strict=True)
+        return [dict(zip(frame.columns, row, strict=True)) for row in rows]
 
 
 def frame_of(table: Any) -> Frame:

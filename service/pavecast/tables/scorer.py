@@ -61,7 +61,8 @@ class Scorer:
 
     def score(self, table: Any) -> Any:
         batch, outputs = self._read(frame := frame_of(table)), self._job.outputs
-        results = pl.concat([pl.DataFrame(result_columns(x, True, outputs)) for _, x in self._run(batch)])
+        columns_of = partial(result_columns, nested=True, outputs=outputs, flag_bits=frame.takes_flag_bits)
+        results = pl.concat([pl.DataFrame(columns_of(part)) for _, part in self._run(batch)])
         results, rows_each = self._in_units(results), self._job.rows_each
         if self._reader and self._reader.wide:
             return frame.like(beside(without_objects(batch.kept), results.get_columns(), rows_each))

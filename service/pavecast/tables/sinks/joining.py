@@ -13,7 +13,9 @@ from pavecast.tables.cells.text import text_column
 from pavecast.tables.headers.words import unique_names
 
 
-def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = ()) -> list[pl.Series]:
+def result_columns(
+    results: Results, nested: bool, outputs: Sequence[Output] = (), *, flag_bits: bool = False
+) -> list[pl.Series]:
     """A `nested` format has lists for the flags and the years; a flat one has text, and a column a year."""
     whole = {output.name for output in outputs if output.kind == "integer"}
     columns = [
@@ -25,7 +27,8 @@ def result_columns(results: Results, nested: bool, outputs: Sequence[Output] = (
         errors = pl.Series("error", [None], pl.String).new_from_index(0, results.size)
     else:
         errors = text_column("error", results.errors())
-    return [*columns, _flags(results, nested), errors]
+    flags = pl.Series("flags", results.flags, pl.UInt16) if flag_bits else _flags(results, nested)
+    return [*columns, flags, errors]
 
 
 def joined(
