@@ -81,6 +81,14 @@ def test_a_bad_cell_fails_only_its_own_request(endpoints, bad):
     assert [(x["row"], x["field"]) for x in orjson.loads(replies[1].body)["errors"]] == [(1, "age_years")]
 
 
+def test_a_crowd_of_requests_is_cut_into_calls_of_bounded_size(endpoints):
+    table = {"surface": ["ac"] * 1000, "age_years": [3] * 1000, "iri_m_km": [2] * 1000}
+    replies = in_one_turn([parsed(endpoints.get("ltpp", "forecast"), table, b"") for _ in range(50)])
+    sections_a_call = [reply.tally.counts[ANSWERED] for reply in replies if reply.tally]
+    assert sum(sections_a_call) == 50_000
+    assert 1000 < max(sections_a_call) <= 20_000
+
+
 def test_an_unknown_column_is_refused_before_it_joins_the_others(endpoints):
     with pytest.raises(InputError, match="did you mean age_years"):
         in_one_turn([parsed(endpoints.get("ltpp", "iri"), {"age_year": [3]}, b"")])

@@ -14,16 +14,18 @@ from pavecast.json_tables.results import Part, as_columns, as_rows, dump
 
 # In plain result rows: a few milliseconds, so that other requests hardly wait.
 MOST_WORK_ON_THE_LOOP = 4000
-_MOST_SHARED_ROWS = 32
+# No cap holds the worker's own memory, so a call that grows to this much work is made at once.
+_MOST_SHARED_WORK, _MOST_SHARED_ROWS = 20_000, 32
 
 
 class SharedCalls:
     def __init__(self) -> None:
         self._waiting: dict[object, dict[asyncio.Future[Reply], JsonBody]] = {}
+        self._work = 0
 
     def answer(self, body: JsonBody) -> asyncio.Future[Reply] | None:
         """None if it must be answered alone."""
-        if not _can_share(body):
+        if not 0 < (work := _work_to_share(body)) <= MOST_WORK_ON_THE_LOOP:
             return None
         # Each endpoint caches its own choices, so one object means the same endpoint and options.
         kind, loop = (id(body.choices), body.in_rows or tuple(body.given)), asyncio.get_running_loop()
@@ -33,11 +35,14 @@ class SharedCalls:
         if not self._waiting:
             loop.call_soon(self._answer_all)
         self._waiting.setdefault(kind, {})[future := loop.create_future()] = body
+        self._work += work
+        if self._work >= _MOST_SHARED_WORK:
+            self._answer_all()
         return future
 
     def _answer_all(self) -> None:
         """If a group cannot be answered together, each is answered alone, so none suffers for another."""
-        groups, self._waiting = self._waiting, {}
+        groups, self._waiting, self._work = self._waiting, {}, 0
         for group in groups.values():
             waiting, replies = {future: x for future, x in group.items() if not future.cancelled()}, None
             with suppress(Exception):
@@ -49,20 +54,20 @@ class SharedCalls:
                     future.set_exception(error)
 
 
-def _can_share(body: JsonBody) -> bool:
-    """Whether it is quick, and its answer plain predictions that can be cut from those of more sections."""
+def _work_to_share(body: JsonBody) -> int:
+    """0 unless its answer is plain predictions, which can be cut from those of more sections."""
     (options, delivery, _), job = body.choices, body.job
     is_shaped = delivery.shapes_json or delivery.plan or options.group_column or job is not body.endpoint.job
-    if is_shaped or not body.size or (body.in_rows and body.size > _MOST_SHARED_ROWS):
-        return False
+    if is_shaped or (body.in_rows and body.size > _MOST_SHARED_ROWS):
+        return 0
     rows: list[Any] = []
     if job.histories:
         rows = [row for row in body.given if isinstance(row, dict)] if body.in_rows else [body.given]
         ids = [row.get("id") for row in rows] if body.in_rows else rows[0].get("id", ())
         # Shared rows are not gathered into histories, as one client's ids mean nothing to another's.
         if len(ids) > 1 and Labels.of([x if x is None else str(x) for x in ids]).tidied().has_repeats():
-            return False
-    return body.size * job.work_each(options, set().union(*rows)) <= MOST_WORK_ON_THE_LOOP
+            return 0
+    return body.size * job.work_each(options, set().union(*rows))
 
 
 def _together(bodies: Sequence[JsonBody]) -> list[Reply]:

@@ -89,14 +89,9 @@ def write_programme(request: Request, out: BinaryIO) -> Reply:
 
     (options, delivery, table_options), upload = request.choices, request.upload
     rows = np.arange(request.sections.size) if request.row_numbers is None else request.row_numbers
-    found = plan(
-        cast("PlanJob", request.job),
-        request.sections,
-        rows,
-        cast("PlanOptions", options),
-        rejects_bad_rows=delivery.on_error == "reject",
-        largest=request.endpoint.settings.max_plan_size,
-    )
+    job, of_plan = cast("PlanJob", request.job), cast("PlanOptions", options)
+    rejects, largest = delivery.on_error == "reject", request.endpoint.settings.max_plan_size
+    found = plan(job, request.sections, rows, of_plan, rejects_bad_rows=rejects, largest=largest)
     request.tally.add(found.results)
     works = upload.batch.with_keys(found.works) if upload else found.works
     notes = [*_notes(request, None), *found.results.faults.left_out(rows), *found.notes()]
