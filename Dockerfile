@@ -1,5 +1,5 @@
-# Any image with Python 3.11 or later, its venv module and glibc will do.
-ARG BASE_IMAGE=python:3.13-slim-trixie
+# Any image with Python 3.14, its venv module and glibc will do.
+ARG BASE_IMAGE=python:3.14-slim-trixie
 
 FROM ${BASE_IMAGE} AS build
 ENV PIP_NO_CACHE_DIR=1

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import polars as pl
@@ -28,7 +29,8 @@ def against_toolbox(scratch: Path) -> Rows:
     training, checking = (learning.Rows(table[split == n, :2].T.copy(), table[split == n, 2]) for n in (0, 1))
     np.save(scratch / "rows.npy", table[split == 0])
     toolbox = [peer_python("scripts"), PEERS / "with_anfis_toolbox.py", scratch / "rows.npy", str(_EPOCHS)]
-    their_s, their_rmse = np.median([json.loads(subprocess.check_output(toolbox)) for _ in range(3)], axis=0)  # type: ignore[arg-type]
+    runs = [json.loads(subprocess.check_output(toolbox)) for _ in range(3)]  # type: ignore[arg-type]
+    their_s, their_rmse = map(median, zip(*runs, strict=True))
 
     def fit() -> learning.Anfis:
         return learning.fit_anfis(Grid("gbellmf", (3, 3)), training, order="linear", epochs=_EPOCHS)

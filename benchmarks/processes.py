@@ -27,6 +27,8 @@ _PEER_PACKAGES = {
     "fastapi": ["fastapi", "uvicorn[standard]", "orjson", "onnxruntime"],
     "scripts": ["anfis-toolbox==0.2.2", "pandas", "polars", "onnxruntime"],
 }
+# The newest that each can run on. The others get ours.
+_PEER_PYTHONS = {"mlserver": "3.12", "kserve": "3.13"}
 
 Command = Sequence[str | Path]
 
@@ -36,7 +38,8 @@ def peer_python(name: str) -> Path:
     folder = HERE.parent / ".venv-peers" / name
     if not (folder / "ready").exists():
         uv = [sys.executable, "-m", "uv", "--quiet"]
-        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        python = _PEER_PYTHONS.get(name, sys.executable)
+        subprocess.run([*uv, "venv", "--clear", "--python", python, folder], check=True)
         install = ["pip", "install", "--compile-bytecode", "--python", str(folder)]
         subprocess.run([*uv, *install, *_PEER_PACKAGES[name]], check=True)
         (folder / "ready").touch()

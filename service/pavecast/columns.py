@@ -36,15 +36,15 @@ class Labels:
         return cls(codes, [name for name in code_of if name is not None])
 
     @classmethod
-    def stacked(cls, parts: Sequence["Labels"]) -> Self:
+    def stacked(cls, parts: Sequence[Labels]) -> Self:
         code_of: dict[str, int] = defaultdict(count().__next__)
         codes = [np.array([*map(code_of.__getitem__, part.names), -1])[part.codes] for part in parts]
         return cls(np.concatenate(codes), list(code_of))
 
-    def __getitem__(self, rows: slice | Mask | Codes) -> "Labels":
+    def __getitem__(self, rows: slice | Mask | Codes) -> Labels:
         return Labels(self.codes[rows], self.names)
 
-    def filled(self, others: "Labels") -> "Labels":
+    def filled(self, others: Labels) -> Labels:
         """With the other's text where this has none."""
         theirs = np.where(others.codes < 0, -1, others.codes + len(self.names))
         return Labels(np.where(self.codes < 0, theirs, self.codes), [*self.names, *others.names])
@@ -53,7 +53,7 @@ class Labels:
         """Whether any text occurs twice. Blanks do not count."""
         return bool(np.bincount(self.codes + 1)[1:].max(initial=0) > 1)
 
-    def tidied(self) -> "Labels":
+    def tidied(self) -> Labels:
         """Spaces around a text do not count, nor how its accents are encoded, and a blank one is missing."""
         names = [unicodedata.normalize("NFC", name).strip() or None for name in self.names]
         if names == self.names:
@@ -93,14 +93,14 @@ class Faults:
     def count(self) -> int:
         return 0 if self.codes is None else int(np.count_nonzero(self.codes >= 0))
 
-    def take(self, rows: slice | Mask | Codes, size: int) -> "Faults":
+    def take(self, rows: slice | Mask | Codes, size: int) -> Faults:
         """The faults of `size` chosen rows."""
         taken = Faults(size)
         if self.codes is not None:
             taken.codes, taken.reasons = self.codes[rows], self.reasons
         return taken
 
-    def put(self, rows: slice, part: "Faults") -> None:
+    def put(self, rows: slice, part: Faults) -> None:
         """Take over the faults of a batch of those rows."""
         if part.codes is None or not part.count:
             return
@@ -164,7 +164,7 @@ class Sections:
         return cls(size, numbers, labels)
 
     @classmethod
-    def stacked(cls, parts: Sequence["Sections"]) -> "Sections":
+    def stacked(cls, parts: Sequence[Sections]) -> Sections:
         """One after another. A column that a part lacks is missing in its rows."""
         if len(parts) == 1:
             return parts[0]
@@ -187,10 +187,17 @@ class Sections:
         values = self.numbers.get(name)
         return np.full(self.size, np.nan) if values is None else values
 
+    def has_any(self, names: Iterable[str]) -> Mask:
+        """Whether each row has a number in at least one of these columns."""
+        found = np.zeros(self.size, np.bool_)
+        for name in names:
+            found |= ~np.isnan(self.number(name))
+        return found
+
     def label(self, name: str) -> Labels:
         return self.labels.get(name) or Labels(np.full(self.size, -1, np.intp), ())
 
-    def take(self, rows: slice | Mask | Codes) -> "Sections":
+    def take(self, rows: slice | Mask | Codes) -> Sections:
         size = len(range(self.size)[rows] if isinstance(rows, slice) else np.arange(self.size)[rows])
         taken = Sections(
             size,

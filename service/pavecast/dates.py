@@ -65,7 +65,7 @@ def days_of(given: str, given_order: str | None = None, column_order: str | None
             return math.nan
         else:
             day = _with_a_month_name(text)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return math.inf
     return (day - EPOCH).days
 

@@ -32,7 +32,7 @@ class InputError(PavecastError, ValueError):
         self.problems = tuple(problems)
 
     @classmethod
-    def of(cls, problems: Sequence[Problem], total: int | None = None) -> "InputError":
+    def of(cls, problems: Sequence[Problem], total: int | None = None) -> InputError:
         """Lead with the first problem. `total` counts them all where `problems` was cut short."""
         others = (total or len(problems)) - 1
         return cls(f"{problems[0]} (and {others:,} more)" if others else str(problems[0]), problems)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from pavecast.bundles.bundle import Bundle
 from pavecast.bundles.catalog import find_bundle
@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from pavecast.jobs.plan.job import PlanJob
     from pavecast.tables.scorer import Scorer
 
-# A pandas or polars DataFrame, an Arrow table or record batch, or a list of dicts.
-TableT = TypeVar("TableT")
 
 # Named, not imported, so that a command pays only for the job that it runs.
 _JOB_CLASSES = {
@@ -30,7 +28,7 @@ _JOBS_OF_KIND = {"iri": ("iri", "forecast"), "lanes": ("lanes",)}
 PLAN = "plan"
 
 
-class Programme(NamedTuple, Generic[TableT]):
+class Programme[TableT](NamedTuple):
     """The works that the budget buys, the network under each budget year by year, and any cautions."""
 
     works: TableT
@@ -39,7 +37,10 @@ class Programme(NamedTuple, Generic[TableT]):
 
 
 class Model:
-    """A bundle with its graphs loaded. It holds no state between calls, and threads may share it."""
+    """A bundle with its graphs loaded. It holds no state between calls, and threads may share it.
+
+    A table is a pandas or polars DataFrame, an Arrow table or record batch, or a list of dicts.
+    """
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
@@ -53,7 +54,7 @@ class Model:
     def __repr__(self) -> str:
         return f"<pavecast.Model {self.card.name} {self.card.version}>"
 
-    def iri(self, table: TableT, **options: Any) -> TableT:
+    def iri[TableT](self, table: TableT, **options: Any) -> TableT:
         """The table with each section's roughness at its age and traffic.
 
         The options are the command's flags, with underscores. A bad row keeps its place and has `error`;
@@ -61,31 +62,33 @@ class Model:
         """
         return self._score("iri", table, options)
 
-    def forecast(self, table: TableT, **options: Any) -> TableT:
+    def forecast[TableT](self, table: TableT, **options: Any) -> TableT:
         """Each section's latest row, with its condition year by year as lists.
 
         `works` and `traffic` are tables to join by id and date. The other options are as for `iri`.
         """
         return self._score("forecast", table, options)
 
-    def lanes(self, table: TableT, **options: Any) -> TableT:
+    def lanes[TableT](self, table: TableT, **options: Any) -> TableT:
         """The table with a row for each section and unsurveyed lane.
 
         `previous` is a table of earlier surveys of any lanes. The other options are as for `iri`.
         """
         return self._score("lanes", table, options)
 
-    def network_summary(self, table: TableT, **options: Any) -> TableT:
+    def network_summary[TableT](self, table: TableT, **options: Any) -> TableT:
         """The totals of a `forecast` with these options, a row for each year and `by` group."""
         summary: TableT = self._scorer("forecast", options).summarise(table)
         return summary
 
-    def survey_plan(self, table: TableT, *, totals: bool = False, **options: Any) -> TableT:
+    def survey_plan[TableT](self, table: TableT, *, totals: bool = False, **options: Any) -> TableT:
         """The runs that `lanes` with these options leaves to survey, or with `totals` what they add up to."""
         plan: TableT = self._scorer("lanes", options).summarise(table, whole_network=totals)
         return plan
 
-    def plan(self, table: TableT, *, treatments: object, budget: object, **options: Any) -> Programme[TableT]:
+    def plan[TableT](
+        self, table: TableT, *, treatments: object, budget: object, **options: Any
+    ) -> Programme[TableT]:
         """The works that give the least roughness for a yearly `budget`, from a table of `treatments`.
 
         The other options are the command's flags, and `works` and `traffic` are as for `forecast`.
@@ -100,11 +103,11 @@ class Model:
         """How a job, by default the model's last, would read the table, with any open questions."""
         return self._scorer(job or self.job_names[-1], options).reading(table)
 
-    def _score(self, job_name: str, table: TableT, options: dict[str, Any]) -> TableT:
+    def _score[TableT](self, job_name: str, table: TableT, options: dict[str, Any]) -> TableT:
         scored: TableT = self._scorer(job_name, options).score(table)
         return scored
 
-    def _scorer(self, job_name: str, options: dict[str, Any]) -> "Scorer":
+    def _scorer(self, job_name: str, options: dict[str, Any]) -> Scorer:
         # Imported late so that a service that is sent only JSON never loads polars.
         from pavecast.tables.scorer import Scorer
 
@@ -115,7 +118,7 @@ class Model:
         """Whether it forecasts IRI."""
         return "iri" in self.card.parts or bool(self.card.parts.get("forecast", {}).get("growth"))
 
-    def planner(self) -> "PlanJob":
+    def planner(self) -> PlanJob:
         from pavecast.jobs.plan.job import PlanJob
 
         if not self.can_plan:

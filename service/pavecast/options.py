@@ -1,14 +1,12 @@
 """Turns a caller's options into a pydantic model, or into an error that names the option."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import pydantic
 import pydantic_core
 
 from pavecast.errors import InputError, Problem, quoted
-
-ModelT = TypeVar("ModelT", bound=pydantic.BaseModel)
 
 
 def refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
@@ -19,7 +17,9 @@ def refuse_unknown(given: Collection[str], known: Collection[str]) -> None:
             )
 
 
-def parse_options(model: type[ModelT], given: Mapping[str, Any], *, strict_json: bool = False) -> ModelT:
+def parse_options[ModelT: pydantic.BaseModel](
+    model: type[ModelT], given: Mapping[str, Any], *, strict_json: bool = False
+) -> ModelT:
     """Text is read as numbers and booleans, unless the values came as JSON and so have their own types."""
     refuse_unknown(given, model.model_fields)
     try:

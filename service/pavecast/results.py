@@ -82,7 +82,7 @@ class Results:
     faults: Faults
     rows_each: int = 1
     # A forecast's whole distributions, which its totals are taken from.
-    outlook: "Outlook | None" = None
+    outlook: Outlook | None = None
 
     @property
     def size(self) -> int:
@@ -93,7 +93,7 @@ class Results:
         messages = self.faults.messages()
         return Labels(messages.codes.repeat(self.rows_each), messages.names)
 
-    def of_sections(self, start: int, stop: int) -> "Results":
+    def of_sections(self, start: int, stop: int) -> Results:
         rows = slice(start * self.rows_each, stop * self.rows_each)
         return Results(
             {name: column[rows] for name, column in self.columns.items()},

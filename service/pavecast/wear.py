@@ -5,13 +5,11 @@ Histories, growth and totals work on wear alone, so each is written once for eve
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from pavecast.columns import Floats
 from pavecast.fields import FIELDS, IRI_MAX_M_KM, IRI_MIN_M_KM, Field
 
 LEAST_WEAR, MOST_WEAR = IRI_MIN_M_KM, IRI_MAX_M_KM
-ValuesT = TypeVar("ValuesT", float, Floats)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +42,10 @@ class Index:
         """Its name where its latest reading drives another index."""
         return f"latest_{self.name}"
 
-    def wear(self, values: ValuesT) -> ValuesT:
+    def wear[ValuesT: (float, Floats)](self, values: ValuesT) -> ValuesT:
         return values if self is IRI else (values - self.origin) / self.step
 
-    def unbounded(self, wear: ValuesT) -> ValuesT:
+    def unbounded[ValuesT: (float, Floats)](self, wear: ValuesT) -> ValuesT:
         return wear if self is IRI else self.origin + wear * self.step
 
     def value(self, wear: Floats) -> Floats:

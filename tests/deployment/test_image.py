@@ -63,8 +63,12 @@ def stand_in(buildah):
     mirrors = output_of(program("apt-get"), "indextargets", "--format=$(REPO_URI)", "Label: Debian").split()
     base = output_of(*buildah, "from", "scratch").strip()
     root = Path(output_of(*buildah, "mount", base).strip())
-    debootstrap = [program("debootstrap"), "--variant=minbase", "--include=python3-venv"]
-    output_of(*debootstrap, "trixie", root, *mirrors[:1])
+    output_of(program("debootstrap"), "--variant=minbase", "trixie", root, *mirrors[:1])
+    # Debian's own Python is too old.
+    python = f"python={(ROOT / '.python-version').read_text().strip()}"
+    place = [f"--prefix={root}/opt/python", "--relocate-prefix=/opt/python", "--always-copy"]
+    output_of(program("micromamba"), "create", "--quiet", "--yes", "--channel=conda-forge", *place, python)
+    (root / "usr/local/bin/python3").symlink_to("/opt/python/bin/python3")
 
     shown = output_of(sys.executable, "-m", "pip", "config", "list").splitlines()
     pip = {name.partition(".")[2]: value.strip("'") for name, _, value in (s.partition("=") for s in shown)}

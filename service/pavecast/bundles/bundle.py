@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import orjson
 import pydantic
@@ -19,8 +19,6 @@ from pavecast.bundles.card import (
     content_version,
 )
 from pavecast.errors import BundleError
-
-RecordT = TypeVar("RecordT", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Bundle:
         file = self.folder and self.folder / REPORT_FILE
         return file if file and file.is_file() and os.access(file, os.R_OK) else None
 
-    def part(self, job_name: str, record: type[RecordT]) -> RecordT:
+    def part[RecordT: Record](self, job_name: str, record: type[RecordT]) -> RecordT:
         """A job's own settings."""
         return record.model_validate(self.card.parts[job_name])
 

@@ -120,7 +120,7 @@ class Histories:
         with_length = latest_marked(differs_from_previous(section) | ~np.isnan(records["length_km"]))
         kept["length_km"] = records["length_km"][with_length[is_kept]]
         for index in indices:
-            past = self._latest_pasts(index, *surveys, lasts.sum())
+            past = self._latest_pasts(index, *surveys, int(lasts.sum()))
             kept[index.name] = np.where((is_latest & is_good)[is_kept, None], past[section[is_kept]], np.nan)
         return Resolved(records["row"][~is_kept], kept)
 

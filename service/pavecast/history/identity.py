@@ -73,4 +73,5 @@ def differs_from_previous(*keys: NDArray[Any]) -> Mask:
 
 
 def _hashed(labels: Labels, names: Iterable[str]) -> NDArray[np.int64]:
-    return np.append(np.fromiter(map(hash, names), np.int64), 0)[labels.codes]
+    hashes: NDArray[np.int64] = np.append(np.fromiter(map(hash, names), np.int64), 0)[labels.codes]
+    return hashes

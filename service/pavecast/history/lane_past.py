@@ -117,11 +117,11 @@ def _usable_rows(table: Sections, layout: LaneLayout) -> tuple[Sections, tuple[s
     counts = np.bincount(codes + 1, minlength=len(reasons) + 1)[1:]
     tallies = {
         f"with a cell that cannot be used ({reasons[code]})": int(counts[code])
-        for code in np.argsort(-counts, kind="stable")[:_MOST_FAULTS_NAMED]
+        for code in np.argsort(-counts, kind="stable")[:_MOST_FAULTS_NAMED].tolist()
     }
 
     lane, works_day = rows.number("lane"), rows.number(WORKS_DATE.name)
-    has_value = ~np.isnan([rows.number(index) for index in layout.indices]).all(axis=0)
+    has_value = rows.has_any(layout.indices)
     is_undated = has_value & np.isnan(rows.number("survey_date"))
     # On such a row the works may have come first, and the measurement be of the lane as it still is.
     is_unordered = is_undated & ~np.isnan(works_day)

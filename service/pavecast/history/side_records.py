@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pavecast.checks import check
-from pavecast.columns import Codes, Floats, Labels, Mask, Sections
+from pavecast.columns import Codes, Floats, Labels, Sections
 from pavecast.errors import InputError
 from pavecast.fields import DAYS_A_YEAR, FIELDS, Field
 from pavecast.history.identity import PLACE_FIELDS, differs_from_previous, surface_key
@@ -40,7 +40,7 @@ class Surfacing(NamedTuple):
     surface: Labels
     treatment: Labels
 
-    def filled(self, other: "Surfacing") -> "Surfacing":
+    def filled(self, other: Surfacing) -> Surfacing:
         """With the other's rows. No row has works in both."""
         texts = self.surface.filled(other.surface), self.treatment.filled(other.treatment)
         return Surfacing(np.fmax(self.day, other.day), *texts)
@@ -68,7 +68,7 @@ class SideRecords:
             _fill(sections, "age_years", (day - laid.day) / DAYS_A_YEAR)
             sections.labels["surface"] = sections.label("surface").filled(laid.surface)
         if self._traffic:
-            lacks = ~_has_traffic(sections)
+            lacks = ~sections.has_any(TRAFFIC_FORMS)
             for id_numbers, traffic in self._traffic.of(sections):
                 _join_traffic(sections, traffic, np.where(lacks, id_numbers, -1))
 
@@ -122,17 +122,13 @@ def _yearly_traffic(table: Sections) -> Timelines:
     if table.size and not any(form in table for form in TRAFFIC_FORMS):
         raise InputError(f"The traffic table needs a column for {' or '.join(TRAFFIC_FORMS)}")
     table = _checked("traffic", table)
-    table.faults.add(~_has_traffic(table), "this row", "has no traffic")
+    table.faults.add(~table.has_any(TRAFFIC_FORMS), "this row", "has no traffic")
     return Timelines("traffic", table, _YEAR.name, _one_for_each_year)
 
 
 def _one_for_each_year(traffic: Timeline) -> Timeline:
     """Of two figures for one year, the heavier is the cautious one."""
     return traffic.where(np.roll(differs_from_previous(traffic.keys), -1))
-
-
-def _has_traffic(rows: Sections) -> Mask:
-    return np.asarray(~np.isnan([rows.number(form) for form in TRAFFIC_FORMS]).all(axis=0))
 
 
 def _join_traffic(sections: Sections, traffic: Timeline, id_numbers: Codes) -> None:
@@ -168,7 +164,8 @@ def _with_fraction(day: Floats) -> Floats:
     first, following = (
         (year + n - 1970).astype("datetime64[Y]").astype("datetime64[D]").astype(float) for n in (0, 1)
     )
-    return np.where(np.isnan(day), np.nan, year + (known - first) / (following - first))
+    years: Floats = np.where(np.isnan(day), np.nan, year + (known - first) / (following - first))
+    return years
 
 
 def _fill(sections: Sections, name: str, values: Floats) -> None:

@@ -35,12 +35,12 @@ class Past(NamedTuple):
     flags: Floats
 
     @classmethod
-    def of_single_surveys(cls, wear: Floats, age_years: Floats) -> "Past":
+    def of_single_surveys(cls, wear: Floats, age_years: Floats) -> Past:
         zeros, surveys = np.zeros(wear.size), (wear == wear).astype(np.float64)
         return cls(wear, wear, zeros, zeros, age_years, zeros, surveys, zeros + np.nan, zeros)
 
     @classmethod
-    def of(cls, sections: Sections, index: Index) -> "Past":
+    def of(cls, sections: Sections, index: Index) -> Past:
         """Of checked rows: the past that gathering gave them, or else their own one survey."""
         own = cls.of_single_surveys(index.wear(sections.number(index.name)), sections.number("age_years"))
         if (names := past_columns(index.name))[0] not in sections.numbers:
@@ -49,7 +49,7 @@ class Past(NamedTuple):
         past = cls(*np.where(np.isnan(gathered.surveys), own, gathered))
         return past._replace(flags=np.nan_to_num(gathered.flags))
 
-    def take(self, rows: slice | NDArray[Any]) -> "Past":
+    def take(self, rows: slice | NDArray[Any]) -> Past:
         return Past(*(column[rows] for column in self))
 
 

@@ -25,7 +25,7 @@ class Timeline(NamedTuple):
     keys: Floats
     id_numbers: Codes
 
-    def where(self, kept: Mask) -> "Timeline":
+    def where(self, kept: Mask) -> Timeline:
         return Timeline(self.rows.take(kept), self.keys[kept], self.id_numbers[kept])
 
     def around(self, id_numbers: Codes, time: Floats) -> tuple[Codes, Codes]:
@@ -79,7 +79,7 @@ class Timelines:
     def notes(self) -> list[str]:
         unjoined = np.unique(self._all.id_numbers[~self._is_joined])
         unknown, elsewhere = (
-            [self._ids.names[at] for at in unjoined[self._is_surveyed[unjoined] == known]]
+            [self._ids.names[at] for at in unjoined[self._is_surveyed[unjoined] == known].tolist()]
             for known in (False, True)
         )
         table, bad = f"the {self._name} table", Counter(filter(None, self._reasons))
@@ -116,7 +116,8 @@ class Timelines:
         numbers[used] = [self._numbers.get(ids.names[code], -1) for code in used.tolist()]
         self._is_surveyed[numbers[numbers >= 0]] = True
         self._absent |= dict.fromkeys(ids.names[code] for code in used[numbers[used] < 0].tolist())
-        return numbers[ids.codes]
+        of_each_row: Codes = numbers[ids.codes]
+        return of_each_row
 
 
 def _listed(what: str, ids: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 import pydantic
@@ -51,9 +51,6 @@ class Options(pydantic.BaseModel):
         return name.replace("iri_m_km", f"iri_{self.iri_unit}")
 
 
-OptionsT = TypeVar("OptionsT", bound=Options)
-
-
 class SummaryTable(Protocol):
     """A table of totals, with what the user should know about them."""
 
@@ -68,7 +65,7 @@ class Summary(SummaryTable, Protocol):
     def add(self, sections: Sections, results: Results) -> None: ...
 
 
-class Job(ABC, Generic[OptionsT]):
+class Job[OptionsT: Options](ABC):
     """One question that a model answers. A section's result never depends on the other sections."""
 
     name: ClassVar[str]
@@ -86,7 +83,7 @@ class Job(ABC, Generic[OptionsT]):
     # Set where a table's rows of other lanes are to be left out.
     surveyed_lane: int | None = None
     # Set where several rows can be surveys of one section.
-    histories: "Histories | None" = None
+    histories: Histories | None = None
     # Whether a surfacing date may lie after the survey.
     takes_later_works = False
     # The tables that may come beside the sections, by name, with the fields of each.
@@ -112,7 +109,7 @@ class Job(ABC, Generic[OptionsT]):
         """The places of the rows that get an answer, or None for all, and those rows for `run`."""
         return self.histories.gather(sections) if self.histories else (None, sections)
 
-    def prepare(self, sections: Sections, options: OptionsT) -> None:
+    def prepare(self, sections: Sections, options: OptionsT) -> None:  # noqa: B027
         """Fill in what the side tables give under these options, before the rows are checked."""
 
     def run(self, sections: Sections, options: OptionsT) -> Results:

@@ -30,11 +30,11 @@ class Part(NamedTuple):
         times = self.results.rows_each
         return self.ids if self.ids is None or times == 1 else [x for x in self.ids for _ in range(times)]
 
-    def cut(self, start: int, stop: int) -> "Part":
+    def cut(self, start: int, stop: int) -> Part:
         stop = min(stop, self.results.faults.size)
         return Part(self.ids and self.ids[start:stop], self.results.of_sections(start, stop))
 
-    def without_years(self) -> "Part":
+    def without_years(self) -> Part:
         columns = self.results.columns.items()
         flat = {name: x for name, x in columns if (x.codes if isinstance(x, Labels) else x).ndim == 1}
         return Part(self.ids, replace(self.results, columns=flat))

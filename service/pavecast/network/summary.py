@@ -74,7 +74,7 @@ class NetworkSummary:
         counts = np.transpose([np.bincount(groups, values, group_count) for values in counted])
         self._counts = counts + np.pad(self._counts, ((0, group_count - len(self._counts)), (0, 0)))
         if len(self._repeated_ids) <= _MOST_IDS_NAMED:
-            self._repeated_ids |= dict.fromkeys(sections.label("id")[counted[_REPEATS]].tolist())
+            self._repeated_ids |= dict.fromkeys(sections.label("id")[~failed & is_extra].tolist())
 
         for rows, block in outlook.blocks():
             good = answered[rows] if not answered[rows].all() else slice(None)

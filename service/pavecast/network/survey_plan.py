@@ -83,9 +83,9 @@ class SurveyPlan:
             names.setdefault(road_key(spelling), spelling)
         keys = sorted(names, key=natural_order)
         numbers = {key: number for number, key in enumerate(keys)}
-        roads = np.array([numbers[road_key(spelling)] for spelling in self._spellings], np.intp)
-        spelling, direction, chainage_km, length_km, day, lat, lon = np.concatenate(self._numbers).T
-        carriageway = carriageway_numbers(roads[spelling.astype(np.intp)], np.nan_to_num(direction))
+        roads = np.array([numbers[road_key(name)] for name in self._spellings], np.intp)
+        spelt_as, direction, chainage_km, length_km, day, lat, lon = np.concatenate(self._numbers).T
+        carriageway = carriageway_numbers(roads[spelt_as.astype(np.intp)], np.nan_to_num(direction))
         start_m, states = carriageway * CARRIAGEWAY_M + metres(chainage_km), np.concatenate(self._states)
 
         order = np.argsort(start_m, kind="stable")

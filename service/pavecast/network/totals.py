@@ -31,7 +31,8 @@ class Weights:
         """[sections, years] to [groups, weightings, years], with the weights to that power."""
         weights = self.weights**power
         if self.group_count == 1:
-            return (weights @ values)[None]
+            whole: Floats = (weights @ values)[None]
+            return whole
         years = values.shape[1]
         cells = (self.groups[:, None] * years + np.arange(years)).ravel()
         sums = [

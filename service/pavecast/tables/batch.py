@@ -33,10 +33,10 @@ class Batch:
         keys = {name: read_labels(self.kept[header])[rows] for name, header in self.key_headers.items()}
         return {**works, **keys}
 
-    def take(self, rows: slice | Codes) -> "Batch":
+    def take(self, rows: slice | Codes) -> Batch:
         return self.answered(rows, self.sections.take(rows))
 
-    def answered(self, rows: slice | Codes | None, sections: Sections) -> "Batch":
+    def answered(self, rows: slice | Codes | None, sections: Sections) -> Batch:
         """Only the rows that `Job.gather` chose."""
         if rows is None:
             return self

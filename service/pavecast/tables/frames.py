@@ -31,7 +31,7 @@ class Frame(ABC):
             self.headers = unique_names(self.headers)
 
     def whole(self) -> Chunk:
-        return Chunk.numbered(pl.DataFrame(list(map(self.column, range(len(self.headers)), self.headers))), 0)
+        return Chunk.numbered(pl.DataFrame([self.column(*header) for header in enumerate(self.headers)]), 0)
 
     @abstractmethod
     def column(self, at: int, name: str) -> pl.Series: ...

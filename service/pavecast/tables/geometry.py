@@ -33,7 +33,7 @@ class Geometry:
     described: str | None = None
 
     @classmethod
-    def of_geoparquet(cls, described: str | None, schema: pl.Schema) -> "Geometry | None":
+    def of_geoparquet(cls, described: str | None, schema: pl.Schema) -> Geometry | None:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             name = (facts := orjson.loads(described or ""))["primary_column"]
             crs = _crs_text(facts["columns"][name].get("crs", LONGITUDE_LATITUDE))
@@ -41,7 +41,7 @@ class Geometry:
         return None
 
     @classmethod
-    def of_geoarrow(cls, schema: pl.Schema) -> "Geometry | None":
+    def of_geoarrow(cls, schema: pl.Schema) -> Geometry | None:
         for name, dtype in schema.items():
             if cls.is_geoarrow(dtype):
                 return cls(name, _crs_text((object_in(dtype.ext_metadata() or "") or {}).get("crs")))

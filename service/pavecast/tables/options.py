@@ -97,7 +97,7 @@ class TableOptions(pydantic.BaseModel):
             for name in saved.keys() & given.keys() & set(_REPEATED):
                 merged[name] = (*saved[name], *_as_several(given[name]))
             return merged | {"reading": orjson.dumps({"options": saved}).decode()}
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise ValueError("reading must be one that was saved, with its `options`") from None
 
     @classmethod

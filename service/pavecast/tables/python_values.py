@@ -59,6 +59,7 @@ def _is_yearly(cells: pl.Series) -> bool:
 
 def _years_of(cells: pl.Series) -> NDArray[Any]:
     """[rows, years], and read-only."""
+    years: NDArray[Any]
     if (flat := cells.explode()).dtype == pl.String:
         labels = distinct_texts(flat)
         years = np.array([*labels.names, None], object).take(labels.codes)

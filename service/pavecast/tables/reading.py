@@ -24,23 +24,23 @@ class Answer:
     values: tuple[str, ...]
 
     @classmethod
-    def mapping(cls, header: str, name: str, in_words: str = "") -> "Answer":
+    def mapping(cls, header: str, name: str, in_words: str = "") -> Answer:
         shown = " ".join(header.split())[:_LONGEST_HEADER_SHOWN]
         label = f"Read “{shown}” as {in_words or name}" if name else f"Leave “{shown}” unread"
         return cls(label, "column", (f"{' '.join(header.split())}={name}",))
 
     @classmethod
-    def reading(cls, header: str, field: Field, unit: Unit | None) -> "Answer":
+    def reading(cls, header: str, field: Field, unit: Unit | None) -> Answer:
         """With no unit, the header's own or the usual one is still checked against the values."""
         name = name_in(field, unit) if unit else stem_of(field)
         return cls.mapping(header, name, reading_in_words(field, unit))
 
     @classmethod
-    def choice(cls, option: str, value: str) -> "Answer":
+    def choice(cls, option: str, value: str) -> Answer:
         return cls(f"Use {option.replace('_', ' ')} {value}", option, (value,))
 
     @classmethod
-    def together(cls, label: str, answers: Sequence["Answer"]) -> "Answer":
+    def together(cls, label: str, answers: Sequence[Answer]) -> Answer:
         return cls(label, answers[0].option, tuple(value for answer in answers for value in answer.values))
 
     def __str__(self) -> str:

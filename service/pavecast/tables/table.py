@@ -49,7 +49,7 @@ class Table:
     @classmethod
     def opened(
         cls,
-        file: "io.BufferedReader[Any]",
+        file: io.BufferedReader[Any],
         named: Path | Format,
         wanted: Wanted,
         options: TableOptions,
@@ -101,8 +101,7 @@ class Table:
         if not self.reader.wide:
             return batch
         sections = batch.sections
-        indices = [sections.numbers[name] for name in LANE_INDICES if name in sections]
-        measured = ~np.isnan(indices).all(axis=0) | sections.faults.failed
+        measured = sections.has_any(LANE_INDICES) | sections.faults.failed
         if skipped := np.count_nonzero(~measured):
             where = f"the first in row {batch.row_numbers[~measured][0]:,}"
             self._notes.append(f"Left out {skipped:,} lane-sections with no measurement, {where}")

@@ -1,4 +1,4 @@
-"""Every graph runs in a default session of the oldest ONNX Runtime that the package allows."""
+"""Every graph runs in a default session of the oldest ONNX Runtime that the manual promises."""
 
 import os
 import re
@@ -46,5 +46,7 @@ def test_shipped_and_newly_trained_graphs(tmp_path):
     graphs = [*SHIPPED.glob("*/*.onnx"), *tmp_path.glob("*.onnx")]
     done = subprocess.run([python, "-c", RUN_EACH, *graphs], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    oldest = re.search(r'"onnxruntime>=([\d.]+)"', (ROOT / "pyproject.toml").read_text())[1]
+    oldest = re.search(r"session of ONNX Runtime\s(\d+\.\d+)", (ROOT / "docs/methods-lanes.md").read_text())[
+        1
+    ]
     assert done.stdout.startswith(oldest)

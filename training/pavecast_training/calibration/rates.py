@@ -43,7 +43,7 @@ class SingleSurveys(NamedTuple):
     rise: Floats
     site: Codes
 
-    def where(self, chosen: np.ndarray) -> "SingleSurveys":
+    def where(self, chosen: np.ndarray) -> SingleSurveys:
         return SingleSurveys(*(column[chosen] for column in self))
 
     def start_factor(self, rate_factor: float) -> float:

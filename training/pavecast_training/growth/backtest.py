@@ -53,20 +53,20 @@ class Forecasts:
     def median_wear(self) -> Floats:
         return self.curve.wear[:, 0]
 
-    def where(self, chosen: Mask) -> "Forecasts":
+    def where(self, chosen: Mask) -> Forecasts:
         return self.take(np.flatnonzero(chosen))
 
-    def take(self, rows: Codes) -> "Forecasts":
+    def take(self, rows: Codes) -> Forecasts:
         return Forecasts(
             self.index, self.curve.take(rows), *(getattr(self, one.name)[rows] for one in fields(self)[2:])
         )
 
-    def within(self, first_year: float, last_year: float) -> "Forecasts":
+    def within(self, first_year: float, last_year: float) -> Forecasts:
         """Surveys a year apart by the calendar can be a day or two more or less than that."""
         return self.where(is_within(self.horizon_years, first_year, last_year))
 
     @staticmethod
-    def joined(parts: Sequence["Forecasts"]) -> "Forecasts":
+    def joined(parts: Sequence[Forecasts]) -> Forecasts:
         curve = Curve(*map(np.concatenate, zip(*(part.curve for part in parts), strict=True)))
         columns = ([getattr(part, one.name) for part in parts] for one in fields(Forecasts)[2:])
         return Forecasts(parts[0].index, curve, *map(np.concatenate, columns))

@@ -79,7 +79,7 @@ class RateModel:
             *self._grid.even_spacing(*np.outer((-1.5, 1.5), self._sd**0))
         )
 
-    def on(self, state: State) -> "RateModel":
+    def on(self, state: State) -> RateModel:
         """The same system, for the pairs of other surveys."""
         other = copy(self)
         other._state = state

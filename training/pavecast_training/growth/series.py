@@ -32,7 +32,7 @@ class Pairs(NamedTuple):
     def size(self) -> int:
         return self.earlier.size
 
-    def where(self, chosen: Mask) -> "Pairs":
+    def where(self, chosen: Mask) -> Pairs:
         return Pairs(self.earlier[chosen], self.later[chosen], self.horizon_years[chosen])
 
 
@@ -52,11 +52,12 @@ class Series:
     periods: Periods
 
     @classmethod
-    def of(cls, sections: Sections, index: Index = IRI) -> "Series":
+    def of(cls, sections: Sections, index: Index = IRI) -> Series:
         """From checked rows. Those that failed, or have no id, no measurement or no time, are unused."""
         measured = [name for name in INDICES if name in sections or name == index.name]
         records = survey_records(sections, measured)
-        records = records[~records["failed"] & ~np.isnan([records[name] for name in measured]).all(axis=0)]
+        by_index = np.array([records[name] for name in measured])
+        records = records[~records["failed"] & ~np.isnan(by_index).all(axis=0)]
         section, unplaced = section_numbers(records)
         has_date, age_years = ~np.isnan(records["survey_date"]), records["age_years"]
         dated = (np.bincount(section, ~has_date & ~np.isnan(age_years)) == 0)[section]
@@ -99,7 +100,7 @@ class Series:
         """The calendar year of each survey; NaN if it has no date."""
         return np.where(self.dated, calendar_year(self.clock_years), np.nan)
 
-    def take(self, rows: Mask) -> "Series":
+    def take(self, rows: Mask) -> Series:
         """Whole periods, or the earlier surveys of each."""
         periods = Periods(differs_from_previous(self.period[rows]), self.periods.laid_years[rows])
         section, site, clock_years = self.section[rows], self.site[rows], self.clock_years[rows]
@@ -147,7 +148,7 @@ class Series:
         usable = (horizon_years >= SHORTEST_HORIZON_YEARS) & (horizon_years <= MAX_FORECAST_YEARS)
         return Pairs(rows[earlier], rows[later], horizon_years).where(usable)
 
-    def sampled(self, most_surveys: int, seed: int) -> "Series":
+    def sampled(self, most_surveys: int, seed: int) -> Series:
         """Whole sections, drawn at random until they hold about that many surveys."""
         if self.section.size <= most_surveys:
             return self

@@ -91,7 +91,7 @@ def shared_error(series: Series, pairs: Pairs, start_wear: Floats, forecast_wear
     means, sites = np.bincount(patch, errors) / np.bincount(patch), np.bincount(cell_of_patch)
     # The mean product of two sites' errors is the variance that they share.
     products = np.square(np.bincount(cell_of_patch, means)) - np.bincount(cell_of_patch, np.square(means))
-    own_variance = max(float(products.sum() / max(sites @ (sites - 1), 1)), 0.0)
+    own_variance = max(float(products.sum() / max(float(sites @ (sites - 1)), 1)), 0.0)
     own_years = max(np.unique(years[series.dated]).size - 2, 0)
     variance = own_variance * own_years + BORROWED_SHARED_ERROR.survey_sd**2 * _BORROWED_YEARS
 

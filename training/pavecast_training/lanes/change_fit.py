@@ -134,6 +134,6 @@ def _drawn(rows: Mask, chances: Floats, most: int, random: np.random.Generator) 
 def _ages(years: Floats) -> tuple[Floats, Codes]:
     """Groups by whole years, a scarce one joining the nearest common one: their means, and each row's."""
     whole, counts = np.unique(np.rint(years), return_counts=True)
-    common = whole[counts >= min(_FEWEST_CASES_AN_AGE, counts.max())]
+    common = whole[counts >= min(_FEWEST_CASES_AN_AGE, int(counts.max()))]
     age = np.searchsorted((common[1:] + common[:-1]) / 2, np.rint(years))
     return np.bincount(age, years) / np.bincount(age), age

@@ -21,8 +21,9 @@ def step_km(pairs: PairedLanes) -> float:
 
 def places_of(pairs: PairedLanes) -> Codes:
     """Carriageway 3 * road + direction, then the chainage in steps."""
-    carriageway = 3 * pairs.road + pairs.direction.astype(np.intp)
-    return carriageway * CARRIAGEWAY_STEPS + np.rint(pairs.chainage_km / step_km(pairs)).astype(np.intp)
+    carriageway: Codes = 3 * pairs.road + pairs.direction.astype(np.intp)
+    steps: Codes = np.rint(pairs.chainage_km / step_km(pairs)).astype(np.intp)
+    return carriageway * CARRIAGEWAY_STEPS + steps
 
 
 def carriageway_of(places: Codes) -> Codes:

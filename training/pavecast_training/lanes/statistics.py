@@ -24,7 +24,7 @@ def pearson(first: Floats, second: Floats) -> ScoreRow:
     if not (varies(first[both]) and varies(second[both])):
         return {"R": None, "DF": None, "p": None}
     found = stats.pearsonr(first[both], second[both])
-    return {"R": cell(found.statistic), "DF": int(both.sum()) - 2, "p": cell(found.pvalue)}
+    return {"R": cell(float(found.statistic)), "DF": int(both.sum()) - 2, "p": cell(float(found.pvalue))}
 
 
 def welch(first: Floats, second: Floats) -> ScoreRow:

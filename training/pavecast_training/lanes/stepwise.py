@@ -30,7 +30,8 @@ class Regression:
     p_values: Floats
 
     def predict(self, inputs: Floats) -> Floats:
-        return term_columns(inputs - self.means, self.terms) @ self.coefficients
+        predicted: Floats = term_columns(inputs - self.means, self.terms) @ self.coefficients
+        return predicted
 
 
 def term_columns(centred: Floats, terms: list[Term]) -> Floats:

@@ -103,7 +103,7 @@ def _column(
     given = stats.zscore(np.array(others, np.float64), axis=1)
     between = given @ given.T / len(values)
     noise = _wandering(random)
-    noise = stats.zscore(noise - np.linalg.solve(between, given @ noise / len(values)) @ given)
+    noise = stats.zscore(noise - np.linalg.solve(between, given @ noise / len(values)) @ given).astype(float)
     aim, best, least_miss = np.array(correlations), values, np.inf
     for _ in range(_ROUNDS):
         weights = np.linalg.solve(between, aim)

@@ -43,10 +43,12 @@ class Network:
 
     def predict(self, inputs: Floats) -> Floats:
         """From a row of inputs for each case."""
-        return self.output @ self.activations(design_of(inputs)) + self.bias
+        predicted: Floats = self.output @ self.activations(design_of(inputs)) + self.bias
+        return predicted
 
     def activations(self, design: Floats) -> Floats:
-        return np.tanh(self.hidden @ design)
+        by_neuron: Floats = np.tanh(self.hidden @ design)
+        return by_neuron
 
     def jacobian(self, design: Floats, activations: Floats) -> Floats:
         """The derivative of each case's output (across) by each weight (down)."""

@@ -132,8 +132,7 @@ def training_table(sections: Sections, extras: Sequence[str] = ()) -> TrainingTa
         if np.isnan(sections.number(name)).all():
             raise InputError(f"--inputs names {quoted(name)}, but the table has no numbers in such a column")
     check(sections, training_fields(extras))
-    unmeasured = np.isnan([sections.number(name) for name in INDICES]).all(axis=0)
-    sections.faults.add(np.asarray(unmeasured), IRI.name, f"is missing; it {must_be(IRI.field)}")
+    sections.faults.add(~sections.has_any(INDICES), IRI.name, f"is missing; it {must_be(IRI.field)}")
     sections.labels["surface"] = _standard_surfaces(sections)
     loads = _loads(sections)
     notes, good = fault_notes(sections), ~sections.faults.failed

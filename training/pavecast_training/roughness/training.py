@@ -72,7 +72,7 @@ def train_roughness(
         )
     fit = fit_paper if settings.paper else fit_default
     rows = np.array([surveys.iri.size for surveys in table.surfaces])
-    ends = np.append(0, rows.cumsum() / max(rows.sum(), 1) * (1 - _GROWTH_SHARE_OF_WORK)).tolist()
+    ends = np.append(0, rows.cumsum() / max(int(rows.sum()), 1) * (1 - _GROWTH_SHARE_OF_WORK)).tolist()
 
     def between(start: float, end: float) -> Progress:
         return lambda done: progress(start + done * (end - start))

@@ -19,7 +19,7 @@ _BUSY = "The service is busy; try again in a moment"
 class Spool:
     """A body or an answer. Once the `large` ones fill `memory_mb`, the rest waits in a file with no name."""
 
-    def __init__(self, large: set["Spool"], memory_mb: int) -> None:
+    def __init__(self, large: set[Spool], memory_mb: int) -> None:
         self._large, self._most_bytes, self._pieces = large, memory_mb * MEGABYTE, list[Any]()
         self._file: IO[bytes] | None = None
         self.size = self.held_bytes = self.memory_bytes = 0

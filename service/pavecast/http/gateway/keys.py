@@ -21,7 +21,7 @@ def configured_keys(settings: Settings) -> list[str]:
     if settings.api_keys_file is not None:
         try:
             texts.append(settings.api_keys_file.read_text("utf-8-sig"))
-        except (OSError, UnicodeDecodeError):
+        except OSError, UnicodeDecodeError:
             raise InputError(f"Cannot read {settings.api_keys_file} as a UTF-8 file of API keys") from None
     lines = [line for text in texts for line in text.splitlines() if not line.lstrip().startswith("#")]
     keys = [key.strip() for line in lines for key in line.split(",") if key.strip()]

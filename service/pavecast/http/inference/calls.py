@@ -44,7 +44,7 @@ class Call(NamedTuple):
     json_length: int | None = None
 
     @classmethod
-    def of(cls, scope: Any) -> "Call":
+    def of(cls, scope: Any) -> Call:
         """Refuses all that can be refused before the body is read."""
         if scope["method"] != "POST":
             raise MethodNotAllowedException("Use POST", headers={"allow": "POST"})
@@ -74,7 +74,7 @@ class Call(NamedTuple):
                 if len(body) <= most_bytes and (stream.unused_data or not stream.eof):
                     raise EOFError
             return body
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             cause = f"The body is not whole {self.compression} data, as Content-Encoding says"
             raise ClientException(cause) from None
 
@@ -114,7 +114,7 @@ def _formats(content_type: bytes, accept: bytes) -> tuple[Any, ...]:
     sent = _TAKEN_AS.get(named, named)
     try:
         wanted = Accept(accept.decode("latin-1").lower() or "*/*").best_match([sent, JSON, *BY_MEDIA_TYPE])
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         wanted = None
     if wanted is None:
         raise ClientException(f"Accept must allow one of {known}", status_code=406)

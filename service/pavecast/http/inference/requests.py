@@ -31,9 +31,9 @@ class Request:
     choices: Choices
     sections: Sections
     ids: Ids
-    write: Callable[["Request", BinaryIO], Reply]
+    write: Callable[[Request, BinaryIO], Reply]
     layout: str = "rows"
-    upload: "Upload | None" = None
+    upload: Upload | None = None
     # The answered rows' numbers as the client knows them, unless they count from 0.
     row_numbers: Codes | None = None
     # All the rows that were sent, where some are earlier surveys of others.

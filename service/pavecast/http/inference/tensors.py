@@ -104,7 +104,7 @@ def binary_texts(tensor: InputTensor, content: bytes) -> Labels:
             start = end + 4
             end = start + length_at(content, end)[0]
             texts.append(content[start:end].decode() or None)
-    except (struct.error, UnicodeDecodeError):
+    except struct.error, UnicodeDecodeError:
         end = -1
     if end != len(content):
         raise tensor.refusal("must hold as many length-prefixed UTF-8 texts as its shape says")

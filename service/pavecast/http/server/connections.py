@@ -25,7 +25,7 @@ class WatchedConnection(HttpToolsProtocol):
         self._watchdog.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         cycle = self.cycle
         reading_head = cycle is None or not cycle.more_body
         self._unset_keepalive_if_required()
@@ -34,7 +34,7 @@ class WatchedConnection(HttpToolsProtocol):
         if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The request's head is too long.")
 
-    def _parse(self, data: bytes) -> None:
+    def _parse(self, data: bytes | memoryview) -> None:
         """The parser drops the body of a request that offers HTTP/2, so feed it again without the offer."""
         while True:
             try:

@@ -35,7 +35,7 @@ class Bands(Record):
     unit: Literal["m/km", "in/mi"] = "m/km"
 
     @staticmethod
-    def of(text: str) -> "Bands | None":
+    def of(text: str) -> Bands | None:
         """Read a preset's name, a pair of limits, or "none"."""
         text = text.strip().casefold()
         if text == "none":

@@ -52,7 +52,7 @@ def _limit(index: Index) -> Any:
 
 
 @lru_cache(256)
-def _indices_among(options: "ForecastOptions", known: tuple[str, ...]) -> tuple[str, ...]:
+def _indices_among(options: ForecastOptions, known: tuple[str, ...]) -> tuple[str, ...]:
     of_iri = [IRI.name] * (options.trigger_iri_m_km is not None)
     asked = {*(options.indices or known[:1]), *options.limits_wear, *of_iri}
     if unknown := asked.difference(known):

@@ -48,9 +48,9 @@ class Outlook:
     elapsed_years: Floats
     untreated: Curve
     plan: TreatmentPlan | None
-    followers: tuple["Outlook", ...] = ()
+    followers: tuple[Outlook, ...] = ()
 
-    def blocks(self) -> Iterator[tuple[slice, "Outlook"]]:
+    def blocks(self) -> Iterator[tuple[slice, Outlook]]:
         """A few rows at a time, which bounds the memory that `expected` takes."""
         size, years = self.untreated.wear.shape
         step = max(1, POINTS_A_BLOCK // years)
@@ -60,12 +60,12 @@ class Outlook:
         for start in range(0, size, step):
             yield (rows := slice(start, start + step)), self.take(rows)
 
-    def take(self, rows: slice | Codes) -> "Outlook":
+    def take(self, rows: slice | Codes) -> Outlook:
         plan = self.plan and TreatmentPlan(*(values[rows] for values in self.plan.arrays))
         parts = self.surveyed.take(rows), rows_of(self.elapsed_years, rows), self.untreated.take(rows)
         return Outlook(self.curves, *parts, plan, tuple(one.take(rows) for one in self.followers))
 
-    def mean_and_past(self, limit_wear: float | None, lead: "Outlook | None") -> tuple[Floats, Floats | None]:
+    def mean_and_past(self, limit_wear: float | None, lead: Outlook | None) -> tuple[Floats, Floats | None]:
         """The mean, and the chance of being past the threshold, as a section's own row shows them."""
         limits, index, parts = [] if limit_wear is None else [limit_wear], self.curves.index, []
         for rows, block in self.blocks():
@@ -79,7 +79,7 @@ class Outlook:
         return mean, past[0] if past else None
 
     def expected(
-        self, limits_wear: Sequence[float], shared_sds: float = 0.0, lead: "Outlook | None" = None
+        self, limits_wear: Sequence[float], shared_sds: float = 0.0, lead: Outlook | None = None
     ) -> Expected:
         """The first limit is the threshold. `shared_sds` of the shared error are added to every outcome."""
         if (plan := self.plan) is None:

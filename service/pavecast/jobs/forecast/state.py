@@ -34,7 +34,7 @@ class Curve(NamedTuple):
     def arrays(self) -> tuple[NDArray[Any], ...]:
         return self
 
-    def take(self, rows: slice | Codes) -> "Curve":
+    def take(self, rows: slice | Codes) -> Curve:
         return Curve(*(values[rows] for values in self.arrays))
 
     def band(self) -> tuple[Floats, Floats]:
@@ -45,7 +45,7 @@ class Curve(NamedTuple):
             low[borrowed] = high[borrowed] = np.nan
         return low, high
 
-    def widened(self, doubt_a_year: Floats | None, elapsed_years: Floats) -> "Curve":
+    def widened(self, doubt_a_year: Floats | None, elapsed_years: Floats) -> Curve:
         """For the drivers that `State.completed` had to stand in for."""
         if doubt_a_year is None:
             return self
@@ -67,7 +67,7 @@ class State:
     inputs: dict[str, Floats]
     traffic_growth: Floats | None = None
 
-    def take(self, rows: slice | Mask | Codes) -> "State":
+    def take(self, rows: slice | Mask | Codes) -> State:
         return State(
             self.surface_codes[rows],
             self.past.take(rows),
@@ -75,7 +75,7 @@ class State:
             None if self.traffic_growth is None else self.traffic_growth[rows],
         )
 
-    def completed(self, drivers: Mapping[str, tuple[float, float]]) -> tuple["State", Floats | None]:
+    def completed(self, drivers: Mapping[str, tuple[float, float]]) -> tuple[State, Floats | None]:
         """With each missing driver's usual value, and the doubt that this adds to a year's growth."""
         state, doubt = self, None
         for name, (usual, doubt_a_year) in drivers.items():

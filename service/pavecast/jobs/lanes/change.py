@@ -50,7 +50,7 @@ class LaneCases(NamedTuple):
             [last, differences, np.tanh(differences / SCALES[index].spread), self.shows_works]
         )
 
-    def take(self, rows: Mask) -> "LaneCases":
+    def take(self, rows: Mask) -> LaneCases:
         last, then, now, years, shows_works = self
         return LaneCases(last[rows], then[rows], now[rows], years[rows], shows_works[rows])
 

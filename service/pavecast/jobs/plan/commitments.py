@@ -24,7 +24,7 @@ class Commitments(NamedTuple):
     surfaces: Codes
     treated_iri_m_km: Floats
 
-    def take(self, rows: slice | Codes) -> "Commitments":
+    def take(self, rows: slice | Codes) -> Commitments:
         return Commitments(self.treatments[:, rows], self.surfaces[:, rows], self.treated_iri_m_km[:, rows])
 
 

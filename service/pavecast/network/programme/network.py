@@ -60,7 +60,7 @@ class RoadNetwork:
     def size(self) -> int:
         return self.length_km.size
 
-    def take(self, rows: slice | Codes) -> "RoadNetwork":
+    def take(self, rows: slice | Codes) -> RoadNetwork:
         parts = self.outlook.take(rows), self.length_km[rows], self.traffic[rows], self.committed.take(rows)
         return RoadNetwork(*parts, self.kinds, self.years, self.discount_percent)
 

@@ -94,7 +94,7 @@ class ProgrammeOutcome:
             column[rows, year:] = values
         saved = (mean_wear(old) - mean_wear(new)) @ treated.discounts[year:]
         benefit = saved * treated.length_km * treated.traffic
-        return Works(rows, np.full(rows.size, year), kinds, old.wear[:, 0], level, benefit)
+        return Works(rows, np.full(rows.size, year), kinds.astype(np.intp), old.wear[:, 0], level, benefit)
 
     def _backlog(self, threshold_m_km: float) -> Sequence[Floats]:
         """The chance of being past the threshold, times the cost of the cheapest works that would mend it."""

@@ -187,7 +187,8 @@ class _Search:
         return self._network.spending(sequences.programme) - self._base_spending
 
     def _worth(self, sequences: Sequences) -> Floats:
-        return self._benefits(sequences) - self._prices @ self._costs(sequences)
+        worth: Floats = self._benefits(sequences) - self._prices @ self._costs(sequences)
+        return worth
 
 
 def _linear_programme(most_shares: Floats, most_costs: Floats) -> Any:

@@ -77,7 +77,8 @@ class ValueReader:
                 self._dates[header] = DateColumn(self._sample()[header], self._options.date_order)
             return self._dates[header].read(cells, rows)
         if cells.dtype == pl.Boolean:
-            return np.where(cells.is_null().to_numpy(), np.nan, np.inf)
+            unreadable: Floats = np.where(cells.is_null().to_numpy(), np.nan, np.inf)
+            return unreadable
         if number_of := self.number_of.get(field.name):
             return read_each(as_text(cells), partial(key_number, number_of) if field.is_key else number_of)
         self._marks = self._marks or DecimalMarks(self._sample(), self._options.decimal)

@@ -50,7 +50,7 @@ class Wanted(NamedTuple):
     suspects_every_column: bool = False
 
     @classmethod
-    def by(cls, job: Job[Any], options: Options) -> "Wanted":
+    def by(cls, job: Job[Any], options: Options) -> Wanted:
         return cls(*job.columns_read(options), job.surveyed_lane, options.group_column, job.takes_later_works)
 
 

@@ -24,7 +24,7 @@ def shapefiles_in(content: bytes) -> list[str]:
         archive = zipfile.ZipFile(io.BytesIO(content))
         names = [name for name in archive.namelist() if name.lower().endswith(".shp")]
         return [name for name in names if archive.open(name).read(4) == SHAPEFILE_OPENING]
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError):
+    except zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError:
         return []
 
 

@@ -32,7 +32,7 @@ _HEADER_AGAIN = "Skipped the rows that repeat the header"
 
 
 def open_source(
-    file: "io.BufferedReader[Any]",
+    file: io.BufferedReader[Any],
     named: Path | Format,
     vocabulary: Vocabulary,
     options: TableOptions,

@@ -56,7 +56,7 @@ def read_geojson(content: bytes) -> Source:
     ]
     columns = _columns([feature.get("properties") or {} for feature in features])
     names = unique_names((column.name for column in columns), taken=(column.name for column in own))
-    cells = pl.DataFrame([*map(pl.Series.alias, columns, names), *own])
+    cells = pl.DataFrame([*map(pl.Series.alias, columns, names, strict=True), *own])
     members = {key: value for key, value in collection.items() if key not in ("type", "features")}
     return Source(iter([Chunk.numbered(cells)]), Origin(members=members))
 
@@ -65,7 +65,7 @@ def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     dtype = _TYPES.get(frozenset(map(type, values)) - {type(None)}, pl.Object)
     try:
         return pl.Series(name, values, dtype())
-    except (OverflowError, TypeError):
+    except OverflowError, TypeError:
         return pl.Series(name, values, pl.Object)
 
 
