@@ -69,7 +69,7 @@ def test_an_offer_to_upgrade_is_declined_however_its_bytes_arrive(service, expec
     head = f"POST {IRI} HTTP/1.1\r\nHost: localhost\r\n{UPGRADE}"
     sized = f"{head}Content-Length: {len(BODY)}\r\n\r\n{BODY}"
     chunked = f"{head}Transfer-Encoding: chunked\r\n\r\n{len(BODY):x}\r\n{BODY}\r\n0\r\n\r\n"
-    sent = f"{sized}{chunked}GET /readyz HTTP/1.1\r\n{UPGRADE}Connection: close\r\n\r\n".encode()
+    sent = f"{sized}{chunked}GET /readyz HTTP/1.1\r\nHost: a\r\n{UPGRADE}Connection: close\r\n\r\n".encode()
     with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for start in range(0, len(sent), piece_bytes):

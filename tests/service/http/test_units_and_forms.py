@@ -154,6 +154,16 @@ def test_a_form_that_is_cut_off_is_refused(service):
     assert service.client.post(FORECAST, content=body, headers=headers).status_code == 400
 
 
+@pytest.mark.parametrize(("name", "status"), [("ທາງ\t1.csv", 200), ("a\0.csv", 400), ("a\x06.csv", 400)])
+def test_a_files_name_may_hold_any_text_but_control_characters(service, name, status):
+    part = f'Content-Disposition: form-data; name="sections"; filename="{name}"'
+    body = f"--x\r\n{part}\r\n\r\nsurface,iri_m_km\nac,2.1\n\r\n--x--\r\n".encode()
+    headers = {"content-type": "multipart/form-data; boundary=x"}
+    assert (
+        service.client.post("/v1/models/ltpp/forecast", content=body, headers=headers).status_code == status
+    )
+
+
 def test_a_models_report_is_served_without_scripts(service):
     answer = service.client.get("/v1/models/ltpp/report")
     assert answer.content == (ROOT / "models/ltpp/report.html").read_bytes()

@@ -150,5 +150,5 @@ def _least_squares(design: Floats, y: Floats) -> Floats:
     _, solution, failed = lapack.dposv(gram, design @ y)
     if failed:
         stacked = np.vstack([design.T, np.sqrt(_RIDGE) * np.eye(len(gram))])
-        solution = np.linalg.lstsq(stacked, np.append(y, np.zeros(len(gram))))[0]
+        return np.asarray(np.linalg.lstsq(stacked, np.append(y, np.zeros(len(gram))))[0])
     return np.asarray(solution)

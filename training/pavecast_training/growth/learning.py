@@ -45,7 +45,7 @@ def learn(model: RateModel, series: Series, pairs: Pairs, usual_rate: float) -> 
         for _ in range(_MOST_RETREATS):
             root = np.linalg.cholesky(curvature + damping * np.eye(weights.size))
             target = -solve_triangular(root, gradient, lower=True)
-            tried = weights + lsq_linear(root.T, target, (least - weights, np.inf), method="bvls").x  # type: ignore[operator]
+            tried = weights + lsq_linear(root.T, target, (least - weights, np.inf), method="bvls").x
             tried = np.maximum(tried, least)
             with suppress(NoRuleFiresError):
                 if model.keeps_order(tried):

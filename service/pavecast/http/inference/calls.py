@@ -86,7 +86,7 @@ class Call(NamedTuple):
         limits = {"part_limit": _MOST_FILES, "spool_limit": len(body), "memory_limit": len(body)}
         try:
             files = [*map(_file_of, multipart.MultipartParser(io.BytesIO(body), self.boundary, **limits))]
-        except multipart.MultipartError:
+        except ValueError:
             cause = f"The body is not a whole {FORM} form of up to {_MOST_FILES} files"
             raise ClientException(cause) from None
         names = ("sections", *side_tables)
