@@ -9,7 +9,7 @@ import onnxruntime
 SURFACES = ("ac", "chip_seal")
 
 
-def opened(path: Path | str) -> Graph | BySurface:
+def opened(path: Path | str) -> "Graph | BySurface":
     return BySurface(Path(path)) if Path(path).is_dir() else Graph(Path(path))
 
 
