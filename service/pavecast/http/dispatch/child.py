@@ -1,6 +1,5 @@
 """The process that answers a runner's calls. It sends each answer's body in pieces, then its `Reply`."""
 
-import gc
 import io
 import multiprocessing
 import os
@@ -36,8 +35,6 @@ def serve(connection: socket.socket, quick: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_worker, daemon=True).start()
-    # Parsed JSON has no cycles, and searching a million rows for them would double the time.
-    gc.set_threshold(1_000_000)
     keep_freed_memory()
     if quick:
         # Waking polars' other threads takes longer than a small table does.
